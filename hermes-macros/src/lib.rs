@@ -1,0 +1,1 @@
+//! The attribute macros of hermes. Depend on `hermes`, which exports them.

@@ -1,0 +1,1 @@
+//! What generated code calls. It is not part of the API.

@@ -1,0 +1,34 @@
+//! The trait beneath `#[agent]`.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::card::AgentCard;
+use crate::context::Context;
+use crate::envelope::MessageEnvelope;
+use crate::error::Result;
+use crate::tool::Tool;
+
+/// Answers envelopes. One value serves every run at once, so it takes `&self`.
+///
+/// `process` runs at least once: after a crash, a wait or a retry it runs again from its top, and each
+/// call that had finished returns its record. So effects belong in tools, and a clock or a random value in
+/// [`Context::record`].
+#[async_trait]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an agent",
+    note = "put `#[agent]` on an `impl {Self}` block that has an `async fn process`, or implement `Agent`"
+)]
+pub trait Agent: Send + Sync + 'static {
+    /// The agent's name, abilities and permissions.
+    fn card(&self) -> AgentCard;
+
+    /// Handles one request, and gives its reply.
+    async fn process(&self, envelope: MessageEnvelope, ctx: &Context) -> Result<MessageEnvelope>;
+
+    /// Tools to register along with the agent. Its card must still list them.
+    fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,196 @@
+//! The one namespace of agents, tools and flows.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use smol_str::format_smolstr;
+
+use super::agent::AgentCard;
+use super::tool::ToolCard;
+use crate::envelope::MessageEnvelope;
+use crate::error::{Error, ErrorKind, Result};
+use crate::id::{Id, Name};
+use crate::suggest;
+
+/// What sort of thing a recipient is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RecipientKind {
+    /// An agent.
+    Agent,
+    /// A tool.
+    Tool,
+    /// A flow.
+    Flow,
+}
+
+/// Something that can be called: a tool, a flow, an agent, or one action of an agent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Listing {
+    /// The name, followed by `.action` if there is one.
+    pub address: Name,
+    /// The registered name.
+    pub name: Name,
+    /// The action, for an agent that lists its actions.
+    pub action: Option<Name>,
+    /// What sort of thing it is.
+    pub kind: RecipientKind,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its input, if known.
+    pub input_schema: Option<Value>,
+    /// The JSON Schema of its output, if known.
+    pub output_schema: Option<Value>,
+    /// Whether it is safe to run again. Agents and flows are, since their effects are recorded calls.
+    pub idempotent: bool,
+    /// Its place in the directory.
+    #[serde(skip)]
+    pub(crate) index: usize,
+}
+
+/// Every recipient of a runtime, by address.
+#[derive(Clone, Debug, Default)]
+pub struct Directory {
+    listings: Vec<Listing>,
+    entries: HashMap<Name, Entry>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Entry {
+    Listed(usize),
+    /// An agent with several actions, none of which is the default.
+    NeedsAction,
+}
+
+impl Listing {
+    pub(crate) fn new(name: Name, kind: RecipientKind, description: String) -> Self {
+        Self {
+            address: name.clone(),
+            name,
+            action: None,
+            kind,
+            description,
+            input_schema: None,
+            output_schema: None,
+            idempotent: true,
+            index: 0,
+        }
+    }
+}
+
+impl Directory {
+    /// Every listing, in the order of registration.
+    pub fn listings(&self) -> &[Listing] {
+        &self.listings
+    }
+
+    /// Finds `address`. An exact name wins, else the last dot starts the action.
+    ///
+    /// An error names the nearest address that exists.
+    pub fn find(&self, address: &str) -> Result<&Listing> {
+        self.resolve(address).map(|(listing, _)| listing)
+    }
+
+    /// As [`find`](Self::find), with the action that the recipient is to be given.
+    pub(crate) fn resolve(&self, address: &str) -> Result<(&Listing, Option<Name>)> {
+        let agent = match (self.entries.get(address), address.rsplit_once('.')) {
+            (Some(&Entry::Listed(index)), _) => {
+                return Ok((&self.listings[index], self.listings[index].action.clone()));
+            }
+            (Some(Entry::NeedsAction), _) => address,
+            (None, Some((name, action))) => match self.entries.get(name) {
+                Some(&Entry::Listed(index)) => match &self.listings[index] {
+                    open @ Listing { kind: RecipientKind::Agent, action: None, .. } => {
+                        return Ok((open, Some(action.into())));
+                    }
+                    _ => name,
+                },
+                _ => name,
+            },
+            (None, None) => address,
+        };
+        Err(self.unknown(address, agent))
+    }
+
+    pub(crate) fn add(&mut self, mut listing: Listing) -> Result<()> {
+        listing.index = self.listings.len();
+        self.enter(&listing.address, Entry::Listed(listing.index))?;
+        self.listings.push(listing);
+        Ok(())
+    }
+
+    pub(crate) fn add_tool(&mut self, card: &ToolCard) -> Result<()> {
+        self.add(Listing {
+            input_schema: Some(card.input_schema.clone()),
+            output_schema: card.output_schema.clone(),
+            idempotent: card.idempotent,
+            ..Listing::new(card.name.clone(), RecipientKind::Tool, card.description.clone())
+        })
+    }
+
+    /// Adds one listing for each action, or one for an agent that lists none.
+    pub(crate) fn add_agent(&mut self, card: &AgentCard) -> Result<()> {
+        let agent = Listing::new(card.name.clone(), RecipientKind::Agent, card.description.clone());
+        if card.actions.is_empty() {
+            let (input_schema, output_schema) = (card.input_schema.clone(), card.output_schema.clone());
+            return self.add(Listing { input_schema, output_schema, ..agent });
+        }
+        let default = card.actions.iter().position(|action| action.name == "process" || card.actions.len() == 1);
+        self.enter(&card.name, default.map_or(Entry::NeedsAction, |at| Entry::Listed(self.listings.len() + at)))?;
+        card.actions.iter().try_for_each(|action| {
+            let description = if action.description.is_empty() { &card.description } else { &action.description };
+            self.add(Listing {
+                address: format_smolstr!("{}.{}", card.name, action.name),
+                action: Some(action.name.clone()),
+                description: description.clone(),
+                input_schema: action.input_schema.clone(),
+                output_schema: action.output_schema.clone(),
+                ..agent.clone()
+            })
+        })
+    }
+
+    /// For filling in a flow's schemas, which follow from those of its steps.
+    pub(crate) fn listing_mut(&mut self, index: usize) -> &mut Listing {
+        &mut self.listings[index]
+    }
+
+    fn enter(&mut self, name: &Name, entry: Entry) -> Result<()> {
+        let problem = if name.is_empty() || name.len() > Id::MAX_LEN {
+            format!("a name must be 1 to {} bytes long", Id::MAX_LEN)
+        } else if name.contains(|c: char| c.is_whitespace() || c.is_control() || c == '*') {
+            "a name cannot hold spaces, control characters or `*`".into()
+        } else if name == MessageEnvelope::CALLER {
+            "that is the application's own name as a sender".into()
+        } else if self.entries.insert(name.clone(), entry).is_some() {
+            "the name is registered twice, and agents, tools and flows share one namespace".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Config, format!("cannot register `{}`: {problem}", name.escape_debug())))
+    }
+
+    fn unknown(&self, address: &str, agent: &str) -> Error {
+        let actions = self.listings.iter().filter(|listing| listing.name == agent && listing.action.is_some());
+        let actions: Vec<_> = actions.map(|listing| &listing.address).collect();
+        let shown = &address[..address.floor_char_boundary(Id::MAX_LEN)];
+        let message = match suggest::nearest(address, self.entries.keys().map(Name::as_str)) {
+            _ if !actions.is_empty() => {
+                format!("`{shown}` is not an action of `{agent}`, whose actions are {}", suggest::list(actions))
+            }
+            Some(nearest) => format!("nothing is registered as `{shown}`; the nearest name is `{nearest}`"),
+            None => format!("nothing is registered as `{shown}`, nor under any other name"),
+        };
+        Error::new(ErrorKind::UnknownRecipient, message)
+    }
+}
+
+/// Whether `name` fits `pattern`, in which `*` stands for any text.
+pub(crate) fn matches_pattern(pattern: &str, name: &str) -> bool {
+    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix));
+    between.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
+}

@@ -1,0 +1,121 @@
+//! What a handler can know and do.
+
+mod call;
+mod handler;
+mod scope;
+mod standalone;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use call::{Call, CallEach};
+pub(crate) use handler::Handler;
+pub(crate) use scope::{Delivery, Mode, Recall, Request, Scope, WaitRequest};
+pub(crate) use standalone::Standalone;
+
+use crate::address::{Gives, Takes};
+use crate::content::Content;
+use crate::envelope::{MessageEnvelope, Metadata};
+use crate::error::{BoxError, Error, Result};
+use crate::id::Id;
+
+/// A handler's view of its call, and its way to make others. It is cheap to clone.
+///
+/// Calls made through it inherit the tenant, metadata and deadline, and end when the handler does.
+#[derive(Clone)]
+pub struct Context(pub(crate) Arc<dyn Scope>);
+
+impl Context {
+    /// Calls an agent, tool or flow, and gives its output. Asking for `()` discards the output.
+    ///
+    /// A call that finished in an earlier attempt returns its record, and does not run again.
+    pub fn call<O, I>(&self, to: impl Takes<I> + Gives<O>, input: I) -> Call<O> {
+        self.send(to, input, Mode::Call)
+    }
+
+    /// Calls `to` once for each item, a few at a time. One item's failure does not stop the others.
+    pub fn call_each<O, I, A>(&self, to: A, items: impl IntoIterator<Item = I>) -> CallEach<O>
+    where
+        A: Takes<I> + Gives<O>,
+    {
+        CallEach::new(self.0.clone(), to.to_name(), items.into_iter().map(A::encode).collect())
+    }
+
+    /// Starts a run that outlives this one, and gives its id once it is committed. A replay gives the same id.
+    pub fn start<I>(&self, to: impl Takes<I>, input: I) -> Call<Id> {
+        self.send(to, input, Mode::Start)
+    }
+
+    /// Sends an `event.report`, and ends once that is committed. It is handled in a run of its own.
+    pub fn notify<I>(&self, to: impl Takes<I>, content: I) -> Call<()> {
+        self.send(to, content, Mode::Notify)
+    }
+
+    /// Awaits `future` and records its value. When the handler runs again, it gets that value instead.
+    pub async fn record<T>(&self, name: &str, future: impl Future<Output = T>) -> Result<T>
+    where
+        T: Serialize + DeserializeOwned + 'static,
+    {
+        self.try_record(name, async { Ok::<_, Error>(future.await) }).await
+    }
+
+    /// As [`record`](Self::record), but only a success is recorded.
+    pub async fn try_record<T, E>(&self, name: &str, future: impl Future<Output = Result<T, E>>) -> Result<T>
+    where
+        T: Serialize + DeserializeOwned + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        let content = match self.0.clone().recall(name.into())? {
+            Recall::Recorded(content) => content,
+            Recall::Unrecorded(record) => {
+                let content = Content::encode_owned(future.await.map_err(Error::from_any)?)?;
+                record(content.clone()).await?;
+                content
+            }
+        };
+        // Read back even the first time, so that every attempt sees the very same value.
+        content.decode().map_err(|error| error.context(format_args!("the record `{name}` does not fit")))
+    }
+
+    /// The request being handled.
+    pub fn envelope(&self) -> &MessageEnvelope {
+        self.0.envelope()
+    }
+
+    /// The call's id. It is the same on every repeat, so it serves as an idempotency key.
+    pub fn message_id(&self) -> &Id {
+        &self.envelope().message_id
+    }
+
+    /// The run's id.
+    pub fn request_id(&self) -> &Id {
+        &self.envelope().request_id
+    }
+
+    /// Who the run is for.
+    pub fn tenant(&self) -> Option<&str> {
+        self.metadata().tenant()
+    }
+
+    /// The call's metadata, with all that it inherited.
+    pub fn metadata(&self) -> &Metadata {
+        &self.envelope().metadata
+    }
+
+    /// Which attempt this is, from 1. A crash or a wait uses none.
+    pub fn attempt(&self) -> u32 {
+        self.0.attempt()
+    }
+
+    fn send<O, I, A: Takes<I>>(&self, to: A, input: I, mode: Mode) -> Call<O> {
+        Call::new(self.0.clone(), to.to_name(), A::encode(input), mode)
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_tuple("Context").field(self.envelope()).finish()
+    }
+}

@@ -1,0 +1,118 @@
+//! The small trait through which a [`Context`](super::Context) reaches the Router.
+
+use std::sync::Arc;
+use std::task::{self, Poll};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use crate::card::Directory;
+use crate::content::Content;
+use crate::envelope::{MessageEnvelope, Reply};
+use crate::error::Result;
+use crate::id::Name;
+use crate::journal::{Answer, Place, WaitReason};
+use crate::policy::CallOptions;
+use crate::time::Timestamp;
+
+/// One call in progress, as its handler sees it.
+pub(crate) trait Scope: Send + Sync + 'static {
+    /// The request being handled.
+    fn envelope(&self) -> &MessageEnvelope;
+
+    /// Counts from 1.
+    fn attempt(&self) -> u32;
+
+    fn directory(&self) -> &Directory;
+
+    /// Makes a call. It works on this thread until it has to wait, and then on a task of its own.
+    fn call(self: Arc<Self>, request: Request) -> Delivery;
+
+    /// Finds what an earlier attempt recorded under `name`, counting occurrences of that name.
+    fn recall(self: Arc<Self>, name: Name) -> Result<Recall>;
+
+    /// Gives the recorded result of a flow's closure, or else calls `decide` and records that.
+    ///
+    /// `role` tells a step's closures apart. The record is committed with the next step's start.
+    fn decide(&self, place: &Place, role: &'static str, decide: &mut dyn FnMut() -> Result<Content>)
+    -> Result<Content>;
+
+    /// Gives the definition that the run first saw under `name`, which is `current` if it has seen none.
+    fn pin(&self, name: &Name, current: &Content) -> Content;
+
+    /// Journals a step that will not run.
+    fn skip(&self, place: &Place, recipient: &Name);
+
+    /// Waits for an answer, as a call of its own. The run parks when only waits are left.
+    ///
+    /// It is identified by `place`, or else by `name`, `content` and occurrence. At `until`, the answer is
+    /// [`Answer::TimedOut`]. A replay keeps the first `until`.
+    fn wait(self: Arc<Self>, wait: WaitRequest) -> BoxFuture<'static, Result<Answer>>;
+
+    /// Keeps the call's place under its concurrency limit taken until the value is dropped.
+    fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>>;
+}
+
+pub(crate) struct Request {
+    pub to: Name,
+    pub content: Content,
+    pub options: Option<Box<CallOptions>>,
+    pub mode: Mode,
+    /// Set for a flow's step. A step's result is not committed until something runs that could depend on it.
+    pub place: Option<Place>,
+    /// A failure is gathered and not passed up, so `retry_failed` runs the call again.
+    pub collected: bool,
+    /// Other calls are ready too, so one that is not known to be quick starts on another task.
+    pub parallel: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    Call,
+    /// Starts a run of its own, and replies with that run's id.
+    Start,
+    /// As `Start`, with an `event.report`.
+    Notify,
+}
+
+impl Request {
+    pub fn new(to: Name, content: Content) -> Self {
+        Self { to, content, options: None, mode: Mode::Call, place: None, collected: false, parallel: false }
+    }
+}
+
+pub(crate) struct WaitRequest {
+    pub name: Name,
+    pub content: Content,
+    pub place: Option<Place>,
+    pub reason: WaitReason,
+    pub until: Option<Timestamp>,
+}
+
+/// A call that was made. Dropping one that is under way cancels it.
+pub(crate) enum Delivery {
+    Done(Result<Reply>),
+    Underway(BoxFuture<'static, Result<Reply>>),
+}
+
+impl Delivery {
+    pub fn poll(&mut self, cx: &mut task::Context) -> Poll<Result<Reply>> {
+        match self {
+            Self::Done(result) => Poll::Ready(result.clone()),
+            Self::Underway(future) => future.poll_unpin(cx),
+        }
+    }
+
+    pub async fn finish(self) -> Result<Reply> {
+        match self {
+            Self::Done(result) => result,
+            Self::Underway(future) => future.await,
+        }
+    }
+}
+
+pub(crate) enum Recall {
+    Recorded(Content),
+    /// Call this with the value. Its future ends when the value is committed.
+    Unrecorded(Box<dyn FnOnce(Content) -> BoxFuture<'static, Result<()>> + Send>),
+}

@@ -1,0 +1,139 @@
+//! What travels beside an envelope's content.
+
+use std::fmt;
+use std::ops::Index;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Map, Value};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::time::{Timestamp, duration};
+
+/// Keys and values beside an envelope's content. It is cheap to clone.
+///
+/// hermes reads the keys that have a method here. The rest are yours. Indexing by a missing key gives null.
+#[derive(Clone, Default, PartialEq)]
+pub struct Metadata(Option<Arc<Map<String, Value>>>);
+
+impl Metadata {
+    /// The value under `key`.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.as_ref()?.get(key)
+    }
+
+    /// Sets `key`.
+    pub fn insert(&mut self, key: impl Into<String>, value: impl Into<Value>) {
+        Arc::make_mut(self.0.get_or_insert_default()).insert(key.into(), value.into());
+    }
+
+    /// Removes `key`, and gives its value.
+    pub fn remove(&mut self, key: &str) -> Option<Value> {
+        self.get(key)?;
+        let removed = Arc::make_mut(self.0.as_mut()?).remove(key);
+        self.0.take_if(|map| map.is_empty());
+        removed
+    }
+
+    /// Every key and value.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.iter().flat_map(|map| map.iter()).map(|(key, value)| (key.as_str(), value))
+    }
+
+    /// Whether there are no keys.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// A higher priority goes first in a queue. The default is 0.
+    pub fn priority(&self) -> i64 {
+        self.get("priority").and_then(Value::as_i64).unwrap_or_default()
+    }
+
+    /// How long one attempt may work.
+    pub fn timeout(&self) -> Option<Duration> {
+        duration::deserialize(self.get("timeout")?).ok()
+    }
+
+    /// When the call and everything beneath it must have ended.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        Timestamp::deserialize(self.get("deadline")?).ok()
+    }
+
+    /// Who the run is for.
+    pub fn tenant(&self) -> Option<&str> {
+        self.get("tenant")?.as_str()
+    }
+
+    /// The application's label for the kind of work.
+    pub fn scene(&self) -> Option<&str> {
+        self.get("scene")?.as_str()
+    }
+
+    /// The budget of the call and everything beneath it.
+    pub fn max_tokens(&self) -> Option<u64> {
+        self.get("max_tokens")?.as_u64()
+    }
+
+    /// On a reply, the tokens that models read.
+    pub fn input_tokens(&self) -> Option<u64> {
+        self.get("input_tokens")?.as_u64()
+    }
+
+    /// On a reply, the tokens that models wrote.
+    pub fn output_tokens(&self) -> Option<u64> {
+        self.get("output_tokens")?.as_u64()
+    }
+
+    /// Sets every key of `other`.
+    pub(crate) fn merge(&mut self, other: &Self) {
+        other.iter().for_each(|(key, value)| self.insert(key, value.clone()));
+    }
+
+    /// Refuses a value that hermes would have to ignore under one of its own keys.
+    pub(crate) fn check(&self) -> Result<()> {
+        for (key, value) in self.iter().filter(|(_, value)| !value.is_null()) {
+            let expected = match key {
+                "priority" if !value.is_i64() => "a whole number",
+                "max_tokens" | "input_tokens" | "output_tokens" if !value.is_u64() => "a count",
+                "tenant" | "scene" if !value.is_string() => "text",
+                "timeout" if self.timeout().is_none() => "seconds, or text such as `500ms`",
+                "deadline" if self.deadline().is_none() => "an RFC 3339 time, or Unix seconds",
+                _ => continue,
+            };
+            return Err(Error::new(ErrorKind::BadInput, format!("metadata `{key}` must be {expected}, not {value}")));
+        }
+        Ok(())
+    }
+}
+
+impl Index<&str> for Metadata {
+    type Output = Value;
+
+    fn index(&self, key: &str) -> &Value {
+        self.get(key).unwrap_or(&Value::Null)
+    }
+}
+
+impl fmt::Debug for Metadata {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+impl Serialize for Metadata {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for Metadata {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let map = Option::<Arc<Map<String, Value>>>::deserialize(deserializer)?;
+        let metadata = Self(map.filter(|map| !map.is_empty()));
+        metadata.check().map_err(D::Error::custom)?;
+        Ok(metadata)
+    }
+}

@@ -1,0 +1,104 @@
+//! What a run can wait for, and the answers that end a wait.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::content::Content;
+use crate::id::{Id, Name};
+use crate::time::Timestamp;
+
+/// Something that a run waits for.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Wait {
+    /// Names this wait to `resolve`. It is the run's id, `#` and a number.
+    pub id: Id,
+    /// The run.
+    pub request_id: Id,
+    /// The waiting call's idempotency key, by which an outside system may know it.
+    pub message_id: Id,
+    /// Who the call is for.
+    pub recipient: Name,
+    /// What the call asks.
+    pub content: Content,
+    /// Why it waits.
+    pub reason: WaitReason,
+    /// When it began to wait.
+    pub since: Timestamp,
+    /// When it will give up.
+    pub until: Option<Timestamp>,
+}
+
+/// Why a call waits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WaitReason {
+    /// The call is not idempotent and was cut off, so it may have taken effect.
+    InDoubt,
+    /// The handler ran again and made this call, where before it had made another that took effect.
+    Diverged {
+        /// Who the earlier call was for.
+        recipient: Name,
+        /// What it asked.
+        content: Content,
+        /// What it gave, if it finished.
+        output: Option<Content>,
+    },
+    /// The run needs something that this process lacks. Add it, and `resume` the run.
+    Missing {
+        /// The recipient or closure that is gone.
+        what: String,
+    },
+}
+
+/// What to do about a call that waits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Answer {
+    /// Make the call.
+    Repeat,
+    /// Do not make it: it gives this result.
+    Use(Content),
+    /// Do not make it: it fails with this message.
+    Fail(String),
+    /// Nobody answered in time. Only hermes gives this answer.
+    #[doc(hidden)]
+    TimedOut,
+}
+
+impl Answer {
+    /// Do not make the call: it gives `result`.
+    pub fn result(result: impl Into<Content>) -> Self {
+        Self::Use(result.into())
+    }
+
+    /// Do not make the call: it fails with `message`.
+    pub fn fail(message: impl Into<String>) -> Self {
+        Self::Fail(message.into())
+    }
+}
+
+impl fmt::Display for WaitReason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::InDoubt => f.write_str("in doubt: it was cut off, and may have taken effect"),
+            Self::Diverged { recipient, content, .. } => {
+                write!(
+                    f,
+                    "diverged: an earlier attempt called `{recipient}` with {} instead",
+                    super::text::brief(content)
+                )
+            }
+            Self::Missing { what } => write!(f, "{what} is missing from this process"),
+        }
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}` with {}: {}", self.recipient, super::text::brief(&self.content), self.reason)
+    }
+}

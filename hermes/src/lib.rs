@@ -1,0 +1,49 @@
+//! An embeddable async SDK for multi-agent systems that survive a crash.
+
+#![warn(missing_docs)]
+
+#[doc(hidden)]
+pub mod __private;
+mod address;
+mod agent;
+pub mod agents;
+mod card;
+pub mod chat;
+mod content;
+mod context;
+mod envelope;
+mod error;
+pub mod flow;
+mod id;
+pub mod journal;
+#[path = "model/mod.rs"]
+mod model_trait;
+mod orchestrator;
+mod policy;
+mod providers;
+pub mod store;
+mod suggest;
+pub mod testing;
+mod time;
+mod tool;
+
+pub use address::{Address, Gives, Named, Takes, Typed};
+pub use agent::Agent;
+pub use async_trait::async_trait;
+pub use card::{ActionCard, AgentCard, Directory, Listing, RecipientKind, ToolCard, input_schema, output_schema};
+pub use content::Content;
+pub use context::{Call, CallEach, Context};
+pub use envelope::{MessageEnvelope, MessageType, Metadata};
+pub use error::{BoxError, Error, ErrorKind, Result};
+pub use hermes_macros::*;
+pub use id::{Id, Name};
+pub use journal::{Answer, Status, Wait, WaitReason};
+pub use policy::{Deadline, Policy, RetryPolicy};
+pub use time::Timestamp;
+pub use tool::*;
+
+/// Models: the trait, and the adapters that implement it.
+pub mod model {
+    pub use crate::model_trait::*;
+    pub use crate::providers::*;
+}

@@ -1,0 +1,5 @@
+//! Doubles and checks for tests of agents, flows and stores.
+
+mod stores;
+
+pub use stores::*;

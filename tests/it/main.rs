@@ -1,0 +1,6 @@
+//! Tests of hermes through its public API.
+
+mod flows;
+mod macros;
+mod providers;
+mod stores;
