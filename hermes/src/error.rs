@@ -33,6 +33,14 @@ pub enum ErrorKind {
     Unreachable,
     /// A connection broke, perhaps after the request took effect.
     ConnectionLost,
+    /// The recipient is being asked too often. Nothing took effect.
+    RateLimited,
+    /// The conversation does not fit the model's window.
+    ContextLength,
+    /// The call would cost more than a budget has left.
+    Budget,
+    /// A person did not approve the call.
+    Rejected,
     /// A timeout or a deadline passed.
     Timeout,
     /// The call or its run was cancelled.
@@ -209,7 +217,7 @@ impl Error {
     fn wrapped_as(self, kind: ErrorKind) -> Self {
         self.edit(|details| {
             details.kind = kind;
-            details.retryable = matches!(kind, ErrorKind::Transient | ErrorKind::Unreachable);
+            details.retryable = matches!(kind, ErrorKind::Transient | ErrorKind::Unreachable | ErrorKind::RateLimited);
             details.origin = details.origin.map(|origin| Origin { wrapped: true, ..origin });
         })
     }
