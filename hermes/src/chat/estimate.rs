@@ -1,0 +1,27 @@
+//! Guesses at token counts, with no tokenizer. Budgets reserve by them, so they lean high.
+
+use crate::content::Content;
+
+/// The role markers that a chat template puts around a message, a call or a tool.
+pub(super) const FRAMING: u64 = 5;
+
+/// Providers scale a large image down to about this many tokens.
+pub(super) const IMAGE: u64 = 1_600;
+
+/// About how many tokens `text` takes, leaning high.
+///
+/// Three ASCII letters or spaces count as one, each digit as one, and a Chinese character as one and a half.
+pub fn estimate_tokens(text: &str) -> u64 {
+    let sixths = |byte: u8| match byte {
+        b'a'..=b'z' | b'A'..=b'Z' | b' ' => 2,
+        b'0'..=b'9' => 6,
+        0x80.. => 3,
+        _ => 4,
+    };
+    text.bytes().map(sixths).sum::<u64>().div_ceil(6)
+}
+
+/// Uses the size that content already knows, so costs the same however large it is.
+pub(super) fn json_tokens(content: &Content) -> u64 {
+    content.size().min(u32::MAX as usize).div_ceil(2) as u64
+}
