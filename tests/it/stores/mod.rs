@@ -1,1 +1,4 @@
-//! Tests of stores.
+//! The stores, and what survives in them when a process does not.
+
+mod contract;
+mod files;

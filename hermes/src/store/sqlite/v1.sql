@@ -1,0 +1,42 @@
+-- Times are microseconds since the Unix epoch.
+CREATE TABLE runs (
+    number       INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    recipient    TEXT NOT NULL,
+    tenant       TEXT,
+    created_at   INTEGER NOT NULL,
+    status       TEXT NOT NULL,
+    updated_at   INTEGER NOT NULL,
+    wake_at      INTEGER,
+    letters      INTEGER NOT NULL,
+    letters_read INTEGER NOT NULL,
+    owner        TEXT,
+    epoch        INTEGER NOT NULL
+) STRICT;
+
+-- Descending order puts the newest SUCCESS beside the RUNNING, so finishing a run changes one page of each index.
+CREATE INDEX runs_by_status ON runs (status DESC);
+CREATE INDEX runs_by_recipient ON runs (recipient, status DESC);
+CREATE INDEX runs_by_tenant ON runs (tenant, status DESC) WHERE tenant IS NOT NULL;
+CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
+CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX runs_with_letters ON runs (number)
+    WHERE letters > letters_read AND status IN ('PENDING', 'RUNNING', 'RETRY', 'WAITING');
+
+-- Rows are in order of arrival, so a commit fills a few pages however many runs it is for.
+CREATE TABLE journal (
+    number   INTEGER PRIMARY KEY,
+    run      INTEGER NOT NULL,
+    next_seq INTEGER NOT NULL, -- one past the row's last event
+    events   TEXT NOT NULL     -- JSON Lines
+) STRICT;
+
+CREATE UNIQUE INDEX journal_by_run ON journal (run, next_seq);
+
+CREATE TABLE inbox (
+    number INTEGER PRIMARY KEY,
+    run    INTEGER NOT NULL,
+    key    INTEGER NOT NULL,
+    letter TEXT NOT NULL, -- JSON
+    UNIQUE (run, key)
+) STRICT;
