@@ -1,4 +1,4 @@
-//! Reads runs, journals and inboxes. Each query follows an index, so none slows as the store grows.
+//! Reads runs, journals and inboxes. Queries name their indexes, so that no plan changes as the store grows.
 
 use rusqlite::types::{ToSql, Type};
 use rusqlite::{Connection, OptionalExtension, Row, params};
@@ -76,6 +76,7 @@ fn list_sql(filter: &RunFilter, is_rare_prefix: bool) -> String {
     };
     let rows = match filter {
         _ if is_rare_prefix => scan("INDEXED BY sqlite_autoindex_runs_1"),
+        RunFilter { tenant: Some(_), recipient: Some(_), .. } => merge("runs_by_both"),
         RunFilter { tenant: Some(_), .. } => merge("runs_by_tenant"),
         RunFilter { recipient: Some(_), .. } => merge("runs_by_recipient"),
         RunFilter { statuses, .. } if statuses.is_empty() => scan("NOT INDEXED"),

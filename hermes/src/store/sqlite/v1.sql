@@ -18,6 +18,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_status ON runs (status DESC);
 CREATE INDEX runs_by_recipient ON runs (recipient, status DESC);
 CREATE INDEX runs_by_tenant ON runs (tenant, status DESC) WHERE tenant IS NOT NULL;
+CREATE INDEX runs_by_both ON runs (tenant, recipient, status DESC) WHERE tenant IS NOT NULL;
 CREATE INDEX runs_by_owner ON runs (owner) WHERE owner IS NOT NULL;
 CREATE INDEX runs_by_wake ON runs (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX runs_with_letters ON runs (number)
