@@ -51,7 +51,8 @@ pub(super) fn open_reader(path: &Path) -> Attempt<Connection> {
 fn connect(path: &Path) -> Attempt<Connection> {
     let mut db =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    db.busy_handler(Some(wait_for_lock))?;
+    // Spelt out, because only some versions of rusqlite need the `mut`.
+    Connection::busy_handler(&mut db, Some(wait_for_lock))?;
     db.set_prepared_statement_cache_capacity(32);
     Ok(db)
 }
