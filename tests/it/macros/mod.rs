@@ -1,1 +1,4 @@
-//! Tests of macros.
+//! The macros, and the tools and agents that they make.
+
+mod agents;
+mod tools;
