@@ -1,1 +1,13 @@
-//! Adapters for model providers.
+//! Adapters for the providers' HTTP APIs. Each says only how its format differs; the rest is in `common`.
+
+#[cfg(feature = "anthropic")]
+mod anthropic;
+#[cfg(any(feature = "openai", feature = "anthropic"))]
+mod common;
+#[cfg(feature = "openai")]
+mod openai;
+
+#[cfg(feature = "anthropic")]
+pub use anthropic::Anthropic;
+#[cfg(feature = "openai")]
+pub use openai::OpenAi;
