@@ -1,7 +1,6 @@
 //! A provider's address and credentials, and HTTP to it. No error from here holds a secret.
 
 use std::ops::ControlFlow;
-use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use std::{env, fmt};
@@ -117,7 +116,7 @@ impl Endpoint {
             self.within(total, MAX_STREAM_MIB, "a stream")?;
             Ok(Some((chunk, (response, total))))
         });
-        let mut events = pin!(SseByteStream::new(chunks));
+        let mut events = SseByteStream::new(chunks.boxed());
         while let Some(event) = events.next().await {
             in_event.store(0, Relaxed);
             let event = event.map_err(|error| match error {
