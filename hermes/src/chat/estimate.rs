@@ -5,6 +5,9 @@ use crate::content::Content;
 /// The role markers that a chat template puts around a message, a call or a tool.
 pub(super) const FRAMING: u64 = 5;
 
+/// The words with which an adapter asks for structured output.
+pub(super) const SCHEMA_INSTRUCTION: u64 = 30;
+
 /// Providers scale a large image down to about this many tokens.
 pub(super) const IMAGE: u64 = 1_600;
 

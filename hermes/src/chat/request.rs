@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::estimate::{FRAMING, json_tokens};
+use super::estimate::{FRAMING, SCHEMA_INSTRUCTION, json_tokens};
 use super::message::Message;
 use super::tool::ToolSpec;
 use crate::content::Content;
@@ -69,7 +69,10 @@ impl ChatRequest {
     pub fn estimated_tokens(&self) -> u64 {
         let messages: u64 = self.messages.iter().map(Message::estimated_tokens).sum();
         let tools: u64 = self.tools.iter().map(ToolSpec::estimated_tokens).sum();
-        FRAMING + messages + tools + self.output_schema.as_ref().map_or(0, json_tokens)
+        FRAMING
+            + messages
+            + tools
+            + self.output_schema.as_ref().map_or(0, |schema| SCHEMA_INSTRUCTION + json_tokens(schema))
     }
 }
 

@@ -24,7 +24,7 @@ pub trait Model: Send + Sync + 'static {
     /// The provider's name for the model, such as `gpt-4o-mini`.
     fn name(&self) -> &str;
 
-    /// Gives the whole reply to `request`, or an error: never a part. If `deltas` is given, it gets the text first.
+    /// Gives the whole reply to `request`, or an error: never a part. If `deltas` is given, it gets each piece as it comes.
     ///
     /// Dropping the future abandons the request.
     async fn chat(&self, request: &ChatRequest, deltas: Option<DeltaSink<'_>>) -> Result<ChatResponse>;

@@ -25,9 +25,7 @@ fn thoughtful_reply() -> Reply {
 
 fn thoughtful_stream() -> Reply {
     let start = |index: u8, block| json!({ "type": "content_block_start", "index": index, "content_block": block });
-    let delta = |index: u8, kind: &str, field: &str, piece: &str| {
-        json!({ "type": "content_block_delta", "index": index, "delta": { "type": kind, field: piece } })
-    };
+    let delta = |index: u8, kind: &str, field: &str, piece: &str| json!({ "type": "content_block_delta", "index": index, "delta": { "type": kind, field: piece } });
     let usage = json!({
         "input_tokens": 3, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 20, "output_tokens": 1,
     });

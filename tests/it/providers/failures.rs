@@ -60,7 +60,8 @@ async fn a_rate_limit_says_how_long_to_wait() {
 
 #[tokio::test]
 async fn an_exhausted_quota_is_permanent() {
-    let spend_limit = json!({ "type": "rate_limit_error", "details": { "error_code": "enforced_spend_limit_reached" } });
+    let spend_limit =
+        json!({ "type": "rate_limit_error", "details": { "error_code": "enforced_spend_limit_reached" } });
     for error in [json!({ "code": "insufficient_quota" }), spend_limit] {
         let error = fails(Reply::json(429, json!({ "error": error })), Permanent).await;
         assert!(error.message().contains("add credit"), "{error}");

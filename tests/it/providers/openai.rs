@@ -166,7 +166,8 @@ async fn a_call_cut_by_the_cap_is_not_repaired_and_leaves_a_valid_history() {
 
 #[tokio::test]
 async fn calls_with_usage_at_the_cap_are_cut_even_if_they_parse() {
-    let choice = json!({ "message": calling(json!({ "name": "a", "arguments": "{}" })), "finish_reason": "tool_calls" });
+    let choice =
+        json!({ "message": calling(json!({ "name": "a", "arguments": "{}" })), "finish_reason": "tool_calls" });
     let body = json!({ "choices": [choice], "usage": { "completion_tokens": 16 } });
     let server = Server::replying([Reply::json(200, body)]).await;
     assert!(server.openai().chat(&ask("go").max_output_tokens(16), None).await.unwrap().cut);

@@ -62,7 +62,11 @@ async fn typed_output_fits_its_schema() {
     let request = short(ChatRequest::new(messages), 30).output_schema(city_schema());
     for model in both() {
         let response = model.chat(&request, None).await.unwrap();
-        assert_eq!(serde_json::from_str::<Value>(response.text()).ok(), Some(json!({ "city": "Paris" })), "{response:?}");
+        assert_eq!(
+            serde_json::from_str::<Value>(response.text()).ok(),
+            Some(json!({ "city": "Paris" })),
+            "{response:?}"
+        );
     }
 
     let request = short(ask("Is tea a drink?"), 30).output_schema(json!({ "type": "boolean" }));

@@ -90,7 +90,10 @@ async fn a_recursive_schema_keeps_a_reference_that_resolves() {
 async fn references_that_double_at_each_level_are_not_expanded() {
     let level = |n: u32| {
         let next = json!({ "$ref": format!("#/$defs/{}", n + 1) });
-        (n.to_string(), if n < 60 { json!({ "type": "object", "properties": { "a": next, "b": next } }) } else { json!({}) })
+        (
+            n.to_string(),
+            if n < 60 { json!({ "type": "object", "properties": { "a": next, "b": next } }) } else { json!({}) },
+        )
     };
     let schema = json!({ "$ref": "#/$defs/0", "$defs": (0..=60).map(level).collect::<Map<_, _>>() });
     let sent = sent_schema(schema.clone()).await.unwrap();

@@ -123,7 +123,10 @@ impl Client {
                 .filter(|(_, correction)| correction.answers(&failure))
                 .map(|(bit, _)| (made | bit, corrected(made | bit)))
                 .find(|(_, body)| *body != sent);
-            (made, sent) = next.ok_or_else(|| self.endpoint.error(failure))?;
+            let error = self.endpoint.error(failure);
+            let Some(next) = next else { return Err(error) };
+            tracing::warn!(model = self.model, %error, "correcting a request that was refused");
+            (made, sent) = next;
         }
     }
 }

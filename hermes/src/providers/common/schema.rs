@@ -1,5 +1,6 @@
 //! Rewrites JSON Schemas into the plain shape that providers and models read best.
 
+use foldhash::{HashMap, HashSet};
 use serde_json::{Map, Value, json};
 
 use crate::content::Content;
@@ -38,7 +39,9 @@ pub fn flatten(schema: &Content) -> Result<Value, String> {
     if schema.size() > MAX_BYTES {
         return Err(format!("is over the limit of {MAX_BYTES} bytes or {} levels", Content::MAX_NESTING));
     }
-    let attempt = |inline, room| Flattener { root: schema, inline, room, open: Vec::new(), kept: Vec::new() }.run();
+    let attempt = |inline, room| {
+        Flattener { root: schema, inline, room, open: vec!["#"], kept: Vec::new(), places: HashMap::default() }.run()
+    };
     match attempt(true, schema.size() + MAX_GROWTH_BYTES) {
         Err(Stop::TooLarge) => attempt(false, 2 * MAX_BYTES),
         outcome => outcome,
@@ -103,11 +106,11 @@ struct Flattener<'a> {
     open: Vec<&'a str>,
     /// References that stay. Each is named for its place here.
     kept: Vec<&'a str>,
+    places: HashMap<&'a str, usize>,
 }
 
 impl<'a> Flattener<'a> {
     fn run(mut self) -> Result<Value, Stop> {
-        self.open = vec!["#"];
         let mut flat = self.walk(self.root, 0)?;
         let mut definitions = Map::new();
         while let Some(&reference) = self.kept.get(definitions.len()) {
@@ -156,7 +159,7 @@ impl<'a> Flattener<'a> {
     }
 
     fn keep(&mut self, reference: &'a str) -> String {
-        let index = self.kept.iter().position(|kept| *kept == reference).unwrap_or_else(|| {
+        let index = *self.places.entry(reference).or_insert_with(|| {
             self.kept.push(reference);
             self.kept.len() - 1
         });
@@ -191,7 +194,8 @@ fn merge(target: Value, beside: Map<String, Value>) -> Value {
         match (merged.get_mut(&keyword), value) {
             (Some(Value::Object(all)), Value::Object(more)) if keyword == "properties" => all.extend(more),
             (Some(Value::Array(all)), Value::Array(more)) if keyword == "required" => {
-                all.retain(|name| !more.contains(name));
+                let repeated: HashSet<_> = more.iter().collect();
+                all.retain(|name| !repeated.contains(name));
                 all.extend(more);
             }
             (_, value) => _ = merged.insert(keyword, value),

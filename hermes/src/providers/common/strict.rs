@@ -1,7 +1,9 @@
 //! Narrows a schema to the subset that a provider can enforce while it decodes.
 
+use foldhash::HashSet;
 use serde_json::{Map, Value};
 
+use super::reply::items_of;
 use super::schema::has_type;
 
 const ALWAYS_KEPT: &[&str] = &["type", "enum", "const", "description"];
@@ -53,9 +55,10 @@ impl StrictRules {
         if schema.get("additionalProperties").is_some_and(|others| others != false) {
             return None;
         }
+        let demanded: HashSet<_> = items_of(&schema["required"]).iter().filter_map(Value::as_str).collect();
         let (mut properties, mut required) = (Map::new(), Vec::new());
         for (name, property) in schema["properties"].as_object()? {
-            let is_required = schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
+            let is_required = demanded.contains(name.as_str());
             // An optional property can be required without loss only if `null` can stand for its absence.
             if self.all_required && !is_required && !nullable(property) {
                 return None;
