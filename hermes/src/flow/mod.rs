@@ -1,49 +1,31 @@
-//! Flows as data.
+//! Flows as data: built in code or read from a file, and checked before they run.
+//!
+//! Nothing here awaits, reads a clock or touches a store.
 
-use crate::address::Named;
-use crate::id::Name;
+pub(crate) mod catalog;
+mod check;
+mod closure;
+pub(crate) mod datum;
+mod definition;
+mod editable;
+pub(crate) mod evaluate;
+#[cfg(feature = "yaml")]
+mod expression;
+pub(crate) mod file;
+mod finding;
+mod graph;
+mod infer;
+mod mermaid;
+pub(crate) mod plan;
+pub(crate) mod reference;
+mod resolve;
+mod rules;
+mod schema;
+mod step;
+pub(crate) mod term;
+mod types;
 
-/// Steps, and the order between them.
-#[derive(Clone, Debug)]
-pub struct Flow {
-    name: Name,
-    pub(crate) steps: Vec<Step>,
-}
-
-/// One call in a flow.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub(crate) id: Name,
-    pub(crate) to: Name,
-}
-
-impl Step {
-    /// A step called `id` that calls `to`.
-    pub fn new(id: impl Into<Name>, to: impl Named) -> Self {
-        Self { id: id.into(), to: to.to_name() }
-    }
-}
-
-impl<N: Named> From<N> for Step {
-    fn from(to: N) -> Self {
-        Self::new(to.to_name(), to)
-    }
-}
-
-impl Flow {
-    /// A flow with no steps yet.
-    pub fn new(name: impl Into<Name>) -> Self {
-        Self { name: name.into(), steps: Vec::new() }
-    }
-
-    /// Adds a step after the last one.
-    pub fn then(mut self, step: impl Into<Step>) -> Self {
-        self.steps.push(step.into());
-        self
-    }
-
-    /// The name that it is called by.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-}
+pub use closure::Reads;
+pub use definition::Flow;
+pub use finding::{Finding, Position};
+pub use step::{OnFailure, Step};
