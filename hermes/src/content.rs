@@ -58,6 +58,17 @@ impl Content {
         })
     }
 
+    /// As [`decode`](Self::decode), but a `Value` that is not shared is moved.
+    pub(crate) fn into_decoded<T: DeserializeOwned + 'static>(self) -> Result<T> {
+        match cast(self) {
+            Ok(same) => Ok(same),
+            Err(content) if TypeId::of::<T>() == TypeId::of::<Value>() => {
+                cast(content.into_value()).or_else(|value| Self::from(value).decode())
+            }
+            Err(content) => content.decode(),
+        }
+    }
+
     /// The value, copied only if it is shared.
     pub fn into_value(self) -> Value {
         Arc::try_unwrap(self.0).map_or_else(|shared| shared.value.clone(), |shared| shared.value)
@@ -103,8 +114,8 @@ fn produce<U: 'static, T: 'static>(make: impl FnOnce() -> U) -> Option<T> {
     (TypeId::of::<T>() == TypeId::of::<U>()).then(|| cast(make()).ok()).flatten()
 }
 
-/// Escapes are not counted, so that text need not be read.
-fn size(value: &Value, levels_left: usize) -> Option<usize> {
+/// About how many bytes of JSON `value` is, unless it nests too deep. Escapes are not counted, so text is not read.
+pub(crate) fn size(value: &Value, levels_left: usize) -> Option<usize> {
     Some(match value {
         Value::Null | Value::Bool(_) => 4,
         Value::Number(number) => number.as_u64().map_or(8, |whole| whole.max(1).ilog10() as usize + 1),

@@ -236,16 +236,29 @@ impl Error {
         for cause in iter::successors(Some(error), |&cause| next_cause(cause)) {
             let ours = cause.downcast_ref::<Self>();
             let text = ours.map_or_else(|| cause.to_string(), |ours| ours.message().into());
+            let text = shorten(text);
             if !message.contains(&text) {
                 message = if message.is_empty() { text } else { format!("{message}: {text}") };
             }
             if let Some(ours) = ours {
                 return ours.clone().edit(|details| details.message = message);
             }
-            kind = kind.or_else(|| network_failure(cause));
+            kind = kind.or_else(|| classify(cause));
         }
         Self(Arc::new(Details { message, ..Details::default() })).wrapped_as(kind.unwrap_or_default())
     }
+}
+
+/// A message may quote a whole input, and is copied to each call that passes it up.
+fn shorten(text: String) -> String {
+    const KEPT_AT_EACH_END: usize = 8192;
+
+    if text.len() <= 3 * KEPT_AT_EACH_END {
+        return text;
+    }
+    let (head, tail) =
+        (text.floor_char_boundary(KEPT_AT_EACH_END), text.ceil_char_boundary(text.len() - KEPT_AT_EACH_END));
+    format!("{} … {}", &text[..head], &text[tail..])
 }
 
 /// As `source`, but an `io::Error` gives the error that it wraps, which its own `source` skips.
@@ -256,9 +269,24 @@ fn next_cause<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a (dyn StdErr
     }
 }
 
-fn network_failure(error: &(dyn StdError + 'static)) -> Option<ErrorKind> {
+/// The kind that another library's error stands for.
+fn classify(error: &(dyn StdError + 'static)) -> Option<ErrorKind> {
     use io::ErrorKind::*;
 
+    #[cfg(feature = "http-client")]
+    match error.downcast_ref::<reqwest::Error>() {
+        Some(http) if http.is_connect() => return Some(ErrorKind::Unreachable),
+        Some(http) if http.is_timeout() || http.is_request() || http.is_body() || http.is_decode() => {
+            return Some(ErrorKind::ConnectionLost);
+        }
+        _ => {}
+    }
+    if error.is::<tokio::time::error::Elapsed>() {
+        return Some(ErrorKind::ConnectionLost);
+    }
+    if error.downcast_ref().is_some_and(serde_json::Error::is_data) {
+        return Some(ErrorKind::BadInput);
+    }
     match error.downcast_ref::<io::Error>()?.kind() {
         ConnectionRefused | AddrNotAvailable => Some(ErrorKind::Unreachable),
         // A route can also vanish after a request was sent, so these prove nothing about its effect.

@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::Metadata;
-use crate::time::{Timestamp, optional_duration};
+use crate::error::Result;
+use crate::time::{Timestamp, earliest, optional_duration};
 
 /// How often a failed attempt is repeated, and how long after. Which errors count is up to their kind.
 ///
@@ -156,9 +157,28 @@ pub(crate) struct CallOptions {
     pub metadata: Metadata,
 }
 
+impl CallOptions {
+    /// Takes the limits that `newer` sets. A run's metadata never changes.
+    pub fn update(&mut self, newer: &Self) {
+        self.timeout = newer.timeout.or(self.timeout);
+        self.retry = newer.retry.or(self.retry);
+        self.deadline = newer.deadline.or(self.deadline);
+    }
+
+    /// Checks the metadata, and reads the options that were given through it.
+    pub fn normalize(&mut self) -> Result<()> {
+        self.metadata.check()?;
+        self.timeout = self.timeout.or(self.metadata.timeout());
+        self.deadline = earliest(self.deadline, self.metadata.deadline());
+        self.metadata.remove("timeout");
+        self.metadata.remove("deadline");
+        Ok(())
+    }
+}
+
 /// Emits the option methods that every kind of call has, for a type with `fn options(&mut self)`.
 macro_rules! call_options {
-    () => {
+    (limits) => {
         /// Sets how long one attempt may work. Time in a queue, a backoff or a wait does not count.
         pub fn timeout(mut self, timeout: std::time::Duration) -> Self {
             self.options().timeout = Some(timeout);
@@ -176,6 +196,9 @@ macro_rules! call_options {
             self.options().deadline = Some(deadline.into().0);
             self
         }
+    };
+    () => {
+        $crate::policy::call_options!(limits);
 
         /// Sets the priority of the call and everything beneath it. A higher one goes first in a queue.
         pub fn priority(self, priority: i64) -> Self {

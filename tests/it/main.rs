@@ -3,4 +3,5 @@
 mod flows;
 mod macros;
 mod providers;
+mod runtime;
 mod stores;

@@ -93,8 +93,27 @@ impl Directory {
         self.resolve(address).map(|(listing, _)| listing)
     }
 
+    /// Whether [`find`](Self::find) would succeed, without the cost of a suggestion.
+    pub(crate) fn has(&self, address: &str) -> bool {
+        self.lookup(address).is_ok()
+    }
+
+    /// What an entry of a card's `tools` stands for: one address, or each tool that fits a pattern.
+    pub(crate) fn select(&self, entry: &str) -> Result<Vec<&Listing>> {
+        let fits = |listing: &&Listing| listing.kind == RecipientKind::Tool && matches_pattern(entry, &listing.name);
+        match entry.contains('*') {
+            true => Ok(self.listings.iter().filter(fits).collect()),
+            false => Ok(vec![self.find(entry)?]),
+        }
+    }
+
     /// As [`find`](Self::find), with the action that the recipient is to be given.
     pub(crate) fn resolve(&self, address: &str) -> Result<(&Listing, Option<Name>)> {
+        self.lookup(address).map_err(|agent| self.unknown(address, agent))
+    }
+
+    /// The error is the part of `address` that might name an agent.
+    fn lookup<'a>(&self, address: &'a str) -> Result<(&Listing, Option<Name>), &'a str> {
         let agent = match (self.entries.get(address), address.rsplit_once('.')) {
             (Some(&Entry::Listed(index)), _) => {
                 return Ok((&self.listings[index], self.listings[index].action.clone()));
@@ -111,7 +130,7 @@ impl Directory {
             },
             (None, None) => address,
         };
-        Err(self.unknown(address, agent))
+        Err(agent)
     }
 
     pub(crate) fn add(&mut self, mut listing: Listing) -> Result<()> {

@@ -9,8 +9,12 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+use crate::content::size;
 use crate::error::{Error, ErrorKind, Result};
 use crate::time::{Timestamp, duration};
+
+const MAX_BYTES: usize = 1 << 20;
+const MAX_NESTING: usize = 32;
 
 /// Keys and values beside an envelope's content. It is cheap to clone.
 ///
@@ -92,8 +96,14 @@ impl Metadata {
         other.iter().for_each(|(key, value)| self.insert(key, value.clone()));
     }
 
-    /// Refuses a value that hermes would have to ignore under one of its own keys.
+    /// Refuses what could not be stored, and a value that hermes would have to ignore under one of its own keys.
     pub(crate) fn check(&self) -> Result<()> {
+        let bytes: Option<usize> = self.iter().map(|(key, value)| Some(key.len() + size(value, MAX_NESTING)?)).sum();
+        if bytes.is_none_or(|bytes| bytes > MAX_BYTES) {
+            let message =
+                format!("metadata is over the limit of {MAX_BYTES} bytes or {MAX_NESTING} levels: send it as content");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
         for (key, value) in self.iter().filter(|(_, value)| !value.is_null()) {
             let expected = match key {
                 "priority" if !value.is_i64() => "a whole number",

@@ -45,7 +45,9 @@ fn null_is_content<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<
 pub enum Change {
     /// The run was accepted. The content is its input.
     Opened(Opening),
-    /// A call was made. The content is its input.
+    /// A call was made. The content is its input, or the value of a record or a decision.
+    ///
+    /// It is said again of a call that has not finished if its request changes.
     Called(Calling),
     /// An attempt began, or began again after a crash or a wait.
     Started,
@@ -108,14 +110,20 @@ pub enum Change {
     /// A new owner took over from one that died.
     Recovered,
     /// A finished run was asked to go on.
-    Resumed {
-        /// Whether collected failures run again too.
-        retry_failed: bool,
-        /// The run's new deadline.
-        deadline: Option<Timestamp>,
-        /// Whether the run now belongs to the runtime, and not to a caller.
-        detached: bool,
-    },
+    Resumed(Resumption),
+}
+
+/// How a run was asked to go on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Resumption {
+    /// Whether collected failures run again too.
+    pub retry_failed: bool,
+    /// Whether the run passes to the runtime, if it belonged to a caller.
+    pub detached: bool,
+    /// Replace those that the run was opened with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) options: Option<Box<CallOptions>>,
 }
 
 /// How a run was asked for.
@@ -132,6 +140,13 @@ pub struct Opening {
     pub detached: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) options: Option<Box<CallOptions>>,
+}
+
+impl Opening {
+    /// Who the run is for.
+    pub fn tenant(&self) -> Option<&str> {
+        self.options.as_ref()?.metadata.tenant()
+    }
 }
 
 /// Who a call is for, and what identifies it.
@@ -209,6 +224,11 @@ fn is_zero(number: &u32) -> bool {
 }
 
 impl Place {
+    /// Tells a step's items and rounds apart, in an id.
+    pub(crate) fn detail(&self) -> u128 {
+        u128::from(self.item.map_or(0, |item| item + 1)) << 32 | u128::from(self.round)
+    }
+
     pub(crate) fn new(step: Name) -> Self {
         Self { step, item: None, round: 0 }
     }
@@ -231,6 +251,7 @@ impl Event {
     /// The state that this puts its call in, if it changes that.
     pub fn status(&self) -> Option<Status> {
         Some(match &self.change {
+            Change::Called(Calling { kind: CallKind::Record | CallKind::Decision, .. }) => Status::Success,
             Change::Opened(_) | Change::Called(_) | Change::Answered(_) => Status::Pending,
             Change::Started => Status::Running,
             Change::Retrying { .. } => Status::Retry,
@@ -247,9 +268,9 @@ impl Event {
         match self.change {
             Change::Parked { .. } => Some(Status::Waiting),
             Change::Suspended => Some(Status::Pending),
-            Change::Woken | Change::Recovered | Change::Resumed { .. } => Some(Status::Running),
+            Change::Woken | Change::Recovered | Change::Resumed(_) => Some(Status::Running),
             // The run is WAITING only once it has parked.
-            Change::Waiting { .. } | Change::Answered(_) => None,
+            Change::Waiting { .. } | Change::Answered(_) | Change::Called(_) => None,
             _ => self.status().filter(|_| self.call == 0),
         }
     }

@@ -1,4 +1,6 @@
-//! What a store must do. [`testing::check_store`](crate::testing) holds every store to it.
+//! What a store must do. [`testing::check_store`](crate::testing::check_store) holds every store to it.
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -21,7 +23,8 @@ pub trait Store: Send + Sync + 'static {
 
     /// Adds events to one run, all or nothing, and returns once they are durable.
     ///
-    /// Repeating the latest append changes nothing and is [`Appended::Done`].
+    /// Repeating the latest append changes nothing and is [`Appended::Done`]. It may be repeated with further
+    /// events, and then adds only those. Events that would leave a gap are a conflict.
     async fn append(&self, append: Append) -> Result<Appended>;
 
     /// Makes `owner` the owner of a run, whatever its status, unless a different owner is alive.
@@ -58,11 +61,54 @@ pub trait Store: Send + Sync + 'static {
     async fn changed(&self, owner: &Id) -> bool;
 }
 
+#[async_trait]
+impl<S: Store + ?Sized> Store for Arc<S> {
+    async fn join(&self, owner: &Id) -> Result<Presence> {
+        S::join(self, owner).await
+    }
+
+    async fn append(&self, append: Append) -> Result<Appended> {
+        S::append(self, append).await
+    }
+
+    async fn claim(&self, id: &str, owner: &Id) -> Result<Option<u64>> {
+        S::claim(self, id, owner).await
+    }
+
+    async fn summary(&self, id: &str) -> Result<Option<RunSummary>> {
+        S::summary(self, id).await
+    }
+
+    async fn events(&self, id: &str, seq: u32) -> Result<Vec<Event>> {
+        S::events(self, id, seq).await
+    }
+
+    async fn list(&self, filter: &RunFilter) -> Result<Vec<RunSummary>> {
+        S::list(self, filter).await
+    }
+
+    async fn ready(&self, owner: &Id, now: Timestamp, serves: Serves, limit: usize) -> Result<Ready> {
+        S::ready(self, owner, now, serves, limit).await
+    }
+
+    async fn post(&self, id: &str, letter: Letter) -> Result<bool> {
+        S::post(self, id, letter).await
+    }
+
+    async fn inbox(&self, id: &str) -> Result<Vec<Letter>> {
+        S::inbox(self, id).await
+    }
+
+    async fn changed(&self, owner: &Id) -> bool {
+        S::changed(self, owner).await
+    }
+}
+
 /// An owner is alive while this is held.
 pub type Presence = Box<dyn Send + Sync>;
 
 /// Says whether a process can run an address.
-pub type Serves = std::sync::Arc<dyn Fn(&str) -> bool + Send + Sync>;
+pub type Serves = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 /// Events for one run.
 #[derive(Clone, Debug)]
@@ -127,7 +173,6 @@ pub enum Appended {
 
 /// A run, as a listing shows it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct RunSummary {
     /// Its id.
     pub request_id: Id,

@@ -39,6 +39,8 @@ pub enum WaitReason {
     InDoubt,
     /// The handler ran again and made this call, where before it had made another that took effect.
     Diverged {
+        /// The number of the earlier call, as the trace has it.
+        call: u32,
         /// Who the earlier call was for.
         recipient: Name,
         /// What it asked.
@@ -79,6 +81,13 @@ impl Answer {
     pub fn fail(message: impl Into<String>) -> Self {
         Self::Fail(message.into())
     }
+
+    pub(crate) fn content(&self) -> Option<&Content> {
+        match self {
+            Self::Use(content) => Some(content),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for WaitReason {
@@ -100,5 +109,16 @@ impl fmt::Display for WaitReason {
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "`{}` with {}: {}", self.recipient, super::text::brief(&self.content), self.reason)
+    }
+}
+
+impl WaitReason {
+    /// Why `answer` does not suit this wait, if it does not.
+    pub(crate) fn objection_to(&self, answer: &Answer) -> Option<&'static str> {
+        match (self, answer) {
+            (_, Answer::TimedOut) => Some("only hermes says that a wait timed out"),
+            (Self::Missing { .. }, _) => Some("add what is missing and `resume` the run, or `cancel` it"),
+            (Self::InDoubt | Self::Diverged { .. }, _) => None,
+        }
     }
 }

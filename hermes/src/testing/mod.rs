@@ -1,5 +1,13 @@
 //! Doubles and checks for tests of agents, flows and stores.
+//!
+//! Retries and timeouts follow tokio's clock, so with `#[tokio::test(start_paused = true)]` no test waits.
 
+mod assertions;
+mod context;
+mod scripted;
 mod stores;
 
+pub use assertions::TraceAssertions;
+pub use context::TestContext;
+pub use scripted::{Scripted, ScriptedAgent, ScriptedTool};
 pub use stores::*;

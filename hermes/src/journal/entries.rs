@@ -1,0 +1,142 @@
+//! A live run's events in memory, and the ways to add to them.
+
+use std::task::Waker;
+use std::time::Duration;
+
+use super::event::{Calling, Change, Event};
+use super::history::History;
+use super::status::Status;
+use super::store::Head;
+use super::wait::WaitReason;
+use crate::content::Content;
+use crate::error::Error;
+use crate::id::Name;
+use crate::time::Timestamp;
+
+#[derive(Default)]
+pub(crate) struct Entries {
+    pub(super) events: Vec<Event>,
+    calls: u32,
+    pub(super) committed: usize,
+    /// Brought up to date only when it is asked for, which most runs never do.
+    history: Option<Box<History>>,
+    /// The `seq` of each pinned definition.
+    pins: Vec<u32>,
+    pub(super) readers: Vec<Waker>,
+    /// Someone follows the events here, so they must stay when the run ends.
+    pub(super) followed: bool,
+    pub closed: bool,
+    pub status: Option<(Status, Timestamp)>,
+    pub letters_read: usize,
+    /// The run is no longer this process's to write.
+    pub lost: bool,
+    pub outage: Option<Box<Outage>>,
+}
+
+/// How appends have failed.
+pub(crate) struct Outage {
+    pub error: Error,
+    pub failures: u64,
+    /// When the present outage began, if there is one.
+    pub since: Option<Timestamp>,
+    /// The length of those that are over.
+    pub(super) past: Duration,
+}
+
+impl Entries {
+    /// Adds an event, unless the log is closed.
+    #[inline]
+    pub fn append(&mut self, at: Timestamp, call: u32, change: Change, content: Option<Content>) {
+        if !self.closed {
+            self.push(Event { seq: self.events.len() as u32, at, call, change, content, same_as: None });
+        }
+    }
+
+    /// Adds an event that has no content, and happens now.
+    pub fn note(&mut self, call: u32, change: Change) {
+        self.append(Timestamp::now(), call, change, None);
+    }
+
+    /// Adds a new call, and gives its number.
+    #[inline]
+    pub fn open_call(&mut self, at: Timestamp, calling: Calling, input: Content) -> u32 {
+        let number = self.calls;
+        self.append(at, number, Change::Called(calling), Some(input));
+        number
+    }
+
+    /// Ends each call beneath `call` that an earlier owner or attempt left open.
+    pub fn stop_beneath(&mut self, call: u32, error: &Error) {
+        let open = self.history().unfinished_beneath(call);
+        let stops: Vec<_> = open.into_iter().map(|record| (record.number, record.stopped_by(error))).collect();
+        stops.into_iter().for_each(|(call, stop)| self.note(call, stop));
+    }
+
+    /// Asks about each call with effects that was cut off, and gives whether there was one.
+    pub fn raise_doubts(&mut self) -> bool {
+        let cut_off: Vec<_> = self.history().cut_off().map(|record| record.number).collect();
+        for &call in &cut_off {
+            self.note(call, Change::Waiting { reason: Box::new(WaitReason::InDoubt), until: None });
+        }
+        !cut_off.is_empty()
+    }
+
+    /// Gives the definition that the run first saw under `name`.
+    pub fn pin(&mut self, name: &Name, current: &Content) -> Content {
+        let mut pinned = self.pins.iter().filter_map(|&seq| self.events.get(seq as usize));
+        let earlier = pinned.find(|event| matches!(&event.change, Change::Pinned { name: pinned } if pinned == name));
+        earlier.and_then(|event| event.content.clone()).unwrap_or_else(|| {
+            let at = self.events.last().map_or_else(Timestamp::now, |event| event.at);
+            self.append(at, 0, Change::Pinned { name: name.clone() }, Some(current.clone()));
+            current.clone()
+        })
+    }
+
+    pub fn history(&mut self) -> &History {
+        let history = self.history.get_or_insert_default();
+        history.catch_up(&self.events);
+        history
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.calls > 0
+    }
+
+    pub fn opened_at(&self) -> Option<Timestamp> {
+        self.events.first().map(|event| event.at)
+    }
+
+    /// How long the run has been halted by its store, in all.
+    pub fn halted_for(&self, now: Timestamp) -> Duration {
+        let length = |outage: &Outage| outage.past + outage.since.map_or(Duration::ZERO, |since| now.since(since));
+        self.outage.as_deref().map_or(Duration::ZERO, length)
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, event: Event) {
+        match event.change {
+            Change::Called(_) => self.calls = self.calls.max(event.call + 1),
+            Change::Pinned { .. } => self.pins.push(event.seq),
+            _ if event.call == 0 => self.status = event.run_status().map(|status| (status, event.at)).or(self.status),
+            _ => {}
+        }
+        // Room for a run of one call at first, and then large strides, since growing copies every event.
+        if self.events.len() == self.events.capacity() {
+            self.events.reserve_exact(if self.events.is_empty() { 4 } else { self.events.len().max(32) });
+        }
+        self.events.push(event);
+        if !self.readers.is_empty() {
+            self.wake_readers();
+        }
+    }
+
+    pub(super) fn wake_readers(&mut self) {
+        self.readers.drain(..).for_each(Waker::wake);
+    }
+
+    /// `release` holds when the run is next due, if its owner gives it up.
+    pub(super) fn head(&self, release: Option<Option<Timestamp>>) -> Option<Head> {
+        let ((status, updated_at), letters_read) = (self.status?, self.letters_read);
+        Some(Head { status, updated_at, wake_at: release.flatten(), letters_read, release: release.is_some() })
+    }
+}

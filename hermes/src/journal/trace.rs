@@ -1,0 +1,262 @@
+//! A run as a tree of calls, for people and for assertions.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::event::{CallKind, Calling, Change, Event, Place};
+use super::status::Status;
+use super::text::brief;
+use super::wait::WaitReason;
+use crate::content::Content;
+use crate::error::Error;
+use crate::id::{Id, Name};
+use crate::time::Timestamp;
+
+/// What a run did. It prints as a timeline.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trace {
+    request_id: Id,
+    status: Status,
+    tenant: Option<Name>,
+    created_at: Timestamp,
+    updated_at: Timestamp,
+    recoveries: u32,
+    resumes: u32,
+    calls: Vec<CallTrace>,
+}
+
+/// One call of a run.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CallTrace {
+    /// Its index in [`Trace::calls`].
+    pub number: u32,
+    /// The number of the call that made it.
+    pub parent: Option<u32>,
+    /// Its idempotency key, which is also its `span_id`.
+    pub message_id: Id,
+    /// The address that was called, or the name of a record.
+    pub recipient: Name,
+    /// What sort of call it is.
+    pub kind: CallKind,
+    /// The step that it is, in a flow.
+    pub place: Option<Place>,
+    /// Its present state.
+    pub status: Status,
+    /// Each state that it has entered, and when.
+    pub states: Vec<(Status, Timestamp)>,
+    /// How many attempts began. Going on after a crash or a wait is not a new one.
+    pub attempts: u32,
+    /// The error of each attempt that was followed by another.
+    pub retried: Vec<Error>,
+    /// What it asked.
+    pub input: Content,
+    /// What it gave.
+    pub output: Option<Content>,
+    /// Why it failed or was stopped.
+    pub error: Option<Error>,
+    /// Why it waits.
+    pub waits_for: Option<WaitReason>,
+    #[serde(skip)]
+    pub(crate) called_seq: u32,
+    #[serde(skip)]
+    pub(crate) ended_seq: Option<u32>,
+    #[serde(skip)]
+    attempt_open: bool,
+}
+
+impl Trace {
+    /// `events` is a whole journal, so it is not empty.
+    pub(crate) fn new(request_id: Id, events: &[Event]) -> Self {
+        let (created_at, updated_at) = (events[0].at, events[events.len() - 1].at);
+        let (status, calls) = (Status::Pending, Vec::new());
+        let mut trace =
+            Self { request_id, status, tenant: None, created_at, updated_at, recoveries: 0, resumes: 0, calls };
+        for event in events {
+            trace.status = event.run_status().unwrap_or(trace.status);
+            match (&event.change, trace.calls.get_mut(event.call as usize)) {
+                (Change::Opened(opening), _) => trace.tenant = opening.tenant().map(Name::new),
+                (Change::Recovered, _) => trace.recoveries += 1,
+                (Change::Resumed(_), _) => trace.resumes += 1,
+                (Change::Called(calling), None) => trace.calls.push(CallTrace::new(calling, event)),
+                (_, Some(call)) => call.apply(event),
+                (_, None) => {}
+            }
+        }
+        trace
+    }
+
+    /// The run's id.
+    pub fn request_id(&self) -> &Id {
+        &self.request_id
+    }
+
+    /// The run's state.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// Who the run is for.
+    pub fn tenant(&self) -> Option<&str> {
+        self.tenant.as_deref()
+    }
+
+    /// The time from the run's first event to its latest.
+    pub fn duration(&self) -> Duration {
+        self.updated_at.since(self.created_at)
+    }
+
+    /// Every call, in the order that they were made. The first is the run's own.
+    pub fn calls(&self) -> &[CallTrace] {
+        &self.calls
+    }
+
+    /// The calls to a recipient, or to one `agent.action`, or of the step with that id.
+    pub fn calls_to<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a CallTrace> {
+        self.calls.iter().filter(move |call| {
+            let is_action =
+                call.kind == CallKind::Agent && call.recipient.rsplit_once('.').is_some_and(|(agent, _)| agent == name);
+            let is_step = call.place.as_ref().is_some_and(|place| place.step == name);
+            call.kind != CallKind::Decision && (call.recipient == name || is_action || is_step)
+        })
+    }
+
+    /// Each call that is worth showing with the lines that lead to it, parents before their children.
+    fn tree(&self) -> Vec<(String, &CallTrace)> {
+        let mut children = vec![Vec::new(); self.calls.len()];
+        for call in self.calls.iter().filter(|call| call.kind != CallKind::Decision) {
+            call.parent.into_iter().for_each(|parent| children[parent as usize].push(call));
+        }
+        let mut rows = Vec::new();
+        let mut stack: Vec<_> =
+            self.calls.first().map(|root| (String::new(), String::new(), root)).into_iter().collect();
+        while let Some((lead, indent, call)) = stack.pop() {
+            for (from_last, &child) in children[call.number as usize].iter().rev().enumerate() {
+                let (branch, below) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+                stack.push((format!("{indent}{branch}"), format!("{indent}{below}"), child));
+            }
+            rows.push((format!("{lead}{}", brief(&call.label())), call));
+        }
+        rows
+    }
+}
+
+impl CallTrace {
+    fn new(calling: &Calling, event: &Event) -> Self {
+        let status = event.status().unwrap_or(Status::Pending);
+        let content = event.content.clone().unwrap_or_default();
+        let (input, output) =
+            if status == Status::Success { (Content::default(), Some(content)) } else { (content, None) };
+        Self {
+            number: event.call,
+            parent: Some(calling.parent).filter(|&parent| parent != event.call),
+            message_id: calling.message_id.clone(),
+            recipient: calling.recipient.clone(),
+            kind: calling.kind,
+            place: calling.place.clone(),
+            status,
+            states: vec![(status, event.at)],
+            attempts: 0,
+            retried: Vec::new(),
+            input,
+            output,
+            error: None,
+            waits_for: None,
+            called_seq: event.seq,
+            ended_seq: status.is_finished().then_some(event.seq),
+            attempt_open: false,
+        }
+    }
+
+    /// When it was made.
+    pub fn called_at(&self) -> Timestamp {
+        self.states[0].1
+    }
+
+    /// The time from when it was made to when it ended, if it has.
+    pub fn duration(&self) -> Option<Duration> {
+        self.states.last().filter(|(status, _)| status.is_finished()).map(|(_, at)| at.since(self.called_at()))
+    }
+
+    fn apply(&mut self, event: &Event) {
+        if let Change::Called(calling) = &event.change {
+            (self.kind, self.input) = (calling.kind, event.content.clone().unwrap_or_default());
+            return;
+        }
+        let Some(status) = event.status() else { return };
+        if status != self.status {
+            self.states.push((status, event.at));
+        }
+        (self.status, self.error, self.waits_for) = (status, None, None);
+        match &event.change {
+            Change::Started => self.attempts += u32::from(!self.attempt_open),
+            Change::Retrying { error, .. } => self.retried.push(error.clone()),
+            Change::Waiting { reason, .. } => self.waits_for = Some((**reason).clone()),
+            Change::Succeeded { .. } => self.output = event.content.clone(),
+            Change::Failed { error, .. } | Change::Stopped { error } => self.error = Some(error.clone()),
+            _ => {}
+        }
+        self.ended_seq = status.is_finished().then_some(event.seq);
+        self.attempt_open = status == Status::Running;
+    }
+
+    fn label(&self) -> String {
+        let recipient = self.recipient.strip_suffix(".process").unwrap_or(&self.recipient);
+        match (&self.place, self.kind) {
+            (Some(place), _) if place.step == recipient || place.step == self.recipient => place.to_string(),
+            (Some(place), _) => format!("{place}: {recipient}"),
+            (None, CallKind::Record) => format!("record {recipient}"),
+            (None, CallKind::Start) => format!("start {recipient}"),
+            (None, _) => recipient.into(),
+        }
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let attempts = (self.attempts > 1).then(|| format!("{} attempts", self.attempts));
+        let retried = self.retried.last().filter(|_| self.error.is_none());
+        let retried = retried.map(|error| format!("retried after: {}", brief(&error.message())));
+        attempts
+            .into_iter()
+            .chain(retried)
+            .chain(self.error.iter().map(brief))
+            .chain(self.waits_for.iter().map(brief))
+            .collect()
+    }
+}
+
+fn short(duration: Duration) -> String {
+    match duration.as_secs_f64() {
+        seconds if seconds < 1.0 => format!("{:.1}ms", seconds * 1e3),
+        seconds if seconds < 120.0 => format!("{seconds:.2}s"),
+        _ => humantime::format_duration(Duration::from_secs(duration.as_secs())).to_string(),
+    }
+}
+
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "run {}  {}  {}  from {}",
+            brief(&self.request_id),
+            self.status,
+            short(self.duration()),
+            self.created_at
+        )?;
+        for (count, what) in [(self.recoveries, "recovered"), (self.resumes, "resumed")] {
+            if count > 0 {
+                write!(f, "  {what} {count}×")?;
+            }
+        }
+        let rows = self.tree();
+        let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or_default();
+        for (label, call) in rows {
+            let start = format!("+{}", short(call.called_at().since(self.created_at)));
+            let took = call.duration().map(short).unwrap_or_default();
+            let row = format!("{label:width$}  {:9} {start:>9} {took:>9}  {}", call.status, call.remarks().join("; "));
+            write!(f, "\n{}", row.trim_end())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,217 @@
+//! Turns a request into a delivery: names it, looks for its record, and checks it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::claims::{Match, match_step};
+use super::errand::Errand;
+use super::frame::{Addressed, Frame};
+use super::job::Job;
+use super::tree::Tree;
+use crate::card::{Listing, RecipientKind};
+use crate::content::Content;
+use crate::context::{Mode, Request, WaitRequest};
+use crate::envelope::{MessageEnvelope, MessageType, Metadata, Reply};
+use crate::error::{Error, ErrorKind, Result};
+use crate::id::{Id, Name};
+use crate::journal::{CallKind, Change, Opening, Place};
+use crate::time::{Timestamp, earliest};
+
+/// What becomes of a request.
+pub(super) enum Dispatch {
+    /// It has a record, or it was refused.
+    Settled(Result<Reply>),
+    Deliver(Arc<Frame>, Job),
+}
+
+/// Who makes a call: a handler, or for a run's own call, whoever opened the run.
+pub(super) enum Caller<'a> {
+    Handler(Arc<Frame>),
+    Outside(&'a Arc<Tree>, &'a Opening),
+}
+
+pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Dispatch {
+    let Request { to, content, options, mode, place, collected, .. } = request;
+    let (tree, parent, opening) = match caller {
+        Caller::Handler(frame) => (frame.tree.clone(), Some(frame), None),
+        Caller::Outside(tree, opening) => (tree.clone(), None, Some(opening)),
+    };
+    let router = tree.router();
+    let resolved = router.directory.resolve(&to);
+    let address = match &resolved {
+        Ok((listing, action)) if listing.action == *action => listing.address.clone(),
+        _ => to,
+    };
+    let (id, found) = match &parent {
+        Some(parent) => identify(parent, &address, &content, place.as_ref(), mode as u8),
+        None => (tree.log.id.clone(), recall_root(&tree)),
+    };
+    if let Some(result) = recorded(&tree, &found) {
+        return Dispatch::Settled(result);
+    }
+
+    let kind = if mode == Mode::Call { CallKind::Agent } else { CallKind::Start };
+    let mut job = Job { parent, kind, address, place, collected, options, found, errand: None };
+    let checked = resolved.and_then(|(listing, action)| {
+        let sender = sender(&job, opening);
+        check(&tree, &mut job, &sender, listing, &content)?;
+        Ok((listing, action, sender))
+    });
+    let (listing, action, sender) = match checked {
+        Ok(checked) => checked,
+        Err(error) => return Dispatch::Settled(Err(refuse(&tree, &job, id, content, error))),
+    };
+    let message_type = match (opening, mode, listing.kind) {
+        (Some(opening), ..) if opening.message_type != MessageType::TaskRequest => opening.message_type.clone(),
+        (_, Mode::Notify, _) => MessageType::EventReport,
+        (.., RecipientKind::Tool) => MessageType::ToolCall,
+        _ => MessageType::TaskRequest,
+    };
+    let mut request = address_to(&tree, &job, id, content, now);
+    let envelope = &mut request.envelope;
+    (envelope.sender, envelope.recipient, envelope.action) = (sender, listing.name.clone(), action);
+    (envelope.message_type, request.route) = (message_type, listing.index);
+    match mode {
+        Mode::Call => job.kind = router.routes[listing.index].kind,
+        Mode::Start | Mode::Notify => job.errand = Some(Box::new(Errand::Start(detach(&mut job, &request.envelope)))),
+    }
+    ready(tree, job, request)
+}
+
+pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
+    let WaitRequest { name, content, place, reason, until } = wait;
+    let tree = parent.tree.clone();
+    // A step may wait and then be made, so its wait has an id of its own.
+    let wait_place =
+        place.as_ref().map(|place| Place { step: format!("{} {name}", place.step).into(), ..place.clone() });
+    let (id, found) = identify(&parent, &name, &content, wait_place.as_ref(), u8::MAX);
+    if let Some(result) = recorded(&tree, &found) {
+        return Dispatch::Settled(result);
+    }
+    let errand = Some(Box::new(Errand::Wait { reason, until }));
+    let (parent, kind) = (Some(parent), CallKind::Wait);
+    let job = Job { parent, kind, address: name, place, collected: false, options: None, found, errand };
+    if let Err(error) = content.check(tree.router().limits.content_bytes) {
+        return Dispatch::Settled(Err(refuse(&tree, &job, id, content, error)));
+    }
+    let mut request = address_to(&tree, &job, id, content, Timestamp::now());
+    request.envelope.recipient = job.address.clone();
+    ready(tree, job, request)
+}
+
+fn identify(parent: &Frame, address: &str, content: &Content, place: Option<&Place>, sort: u8) -> (Id, Match) {
+    let (above, replaying) = (&parent.request().envelope.message_id, parent.replaying.load(Relaxed));
+    if let Some(place) = place {
+        let id = above.derive(&place.step, place.detail());
+        return if replaying {
+            match_step(parent.tree.log.lock().history(), id, content)
+        } else {
+            (id, Match::default())
+        };
+    }
+    let first = above.derive(address, content.digest().wrapping_add(sort.into()));
+    let mut memory = parent.memory.lock();
+    let claims = memory.claims.get_or_insert_default();
+    let id = claims.identify(first);
+    let found = if replaying { claims.claim(parent.tree.log.lock().history(), &id, address) } else { Match::default() };
+    (id, found)
+}
+
+fn recall_root(tree: &Tree) -> Match {
+    let mut entries = tree.log.lock();
+    let record = if entries.has_calls() { entries.history().record(0).cloned().map(Box::new) } else { None };
+    Match { record, ..Match::default() }
+}
+
+fn recorded(tree: &Tree, found: &Match) -> Option<Result<Reply>> {
+    let record = found.record.as_ref()?;
+    Some(record.outcome.clone()?.map_err(|error| error.of_run(&tree.log.id).out_of(record.number)))
+}
+
+fn sender(job: &Job, opening: Option<&Opening>) -> Name {
+    let handler = job.parent.as_ref().map(|parent| &parent.request().envelope.recipient);
+    handler.or(opening.map(|opening| &opening.sender)).cloned().unwrap_or_default()
+}
+
+fn check(tree: &Tree, job: &mut Job, sender: &str, recipient: &Listing, content: &Content) -> Result<()> {
+    let (router, parent) = (tree.router(), job.parent.as_deref());
+    router.permit(sender, parent.map(|parent| parent.request().route), recipient)?;
+    content.check(router.limits.content_bytes)?;
+    let Some(parent) = parent else { return Ok(()) };
+    if parent.depth >= router.limits.depth {
+        let message = format!("calls nest deeper than the limit of {}: raise `max_depth`", router.limits.depth);
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    let Some(options) = &mut job.options else { return Ok(()) };
+    if options.metadata.get("tenant").is_some_and(|tenant| *tenant != parent.request().envelope.metadata["tenant"]) {
+        return Err(Error::new(ErrorKind::Refused, "a call cannot change its run's tenant"));
+    }
+    options.normalize()
+}
+
+/// Journals a call that reaches no recipient.
+fn refuse(tree: &Tree, job: &Job, id: Id, content: Content, error: Error) -> Error {
+    let content = content.check(tree.router().limits.content_bytes).map_or_else(|_| Content::default(), |()| content);
+    let mut entries = tree.log.lock();
+    let call = match &job.found.record {
+        Some(record) => record.number,
+        None => entries.open_call(Timestamp::now(), job.calling(id, None, None), content),
+    };
+    let error = error.of_run(&tree.log.id).out_of(call);
+    entries.note(call, Change::Failed { error: error.clone(), cause: None });
+    error
+}
+
+/// A request with all that it inherits, and so far no recipient of its own.
+fn address_to(tree: &Tree, job: &Job, id: Id, content: Content, now: Timestamp) -> Addressed {
+    let above = job.parent.as_ref().map(|parent| parent.request());
+    let mut metadata = above.map_or_else(Metadata::default, |above| above.envelope.metadata.clone());
+    metadata.remove("timeout");
+    let inherited = above.and_then(|above| above.deadline);
+    let mut deadline = inherited;
+    if let Some(options) = &job.options {
+        metadata.merge(&options.metadata);
+        // A call that is made again keeps the deadline that it was first given. The run's own is in its opening.
+        let journaled = job.found.record.as_ref().filter(|_| above.is_some());
+        let journaled = journaled.and_then(|record| record.calling.extra.as_ref()?.deadline);
+        deadline = earliest(inherited, journaled.or(options.deadline).filter(|_| job.kind != CallKind::Start));
+        if let Some(deadline) = deadline.filter(|_| deadline != inherited) {
+            metadata.insert("deadline", deadline.to_string());
+        }
+        if let Some(timeout) = options.timeout {
+            metadata.insert("timeout", timeout.as_secs_f64());
+        }
+    }
+    let envelope = MessageEnvelope {
+        span_id: id.clone(),
+        message_id: id,
+        request_id: tree.log.id.clone(),
+        parent_span_id: above.map(|above| above.envelope.span_id.clone()),
+        sender: Name::default(),
+        recipient: Name::default(),
+        action: None,
+        message_type: MessageType::TaskRequest,
+        content,
+        error: None,
+        metadata,
+        created_at: now,
+    };
+    Addressed { envelope, route: above.map_or(0, |above| above.route), deadline, owns_deadline: deadline != inherited }
+}
+
+/// The opening of a run that a handler starts. It inherits the metadata, and not the deadline.
+fn detach(job: &mut Job, envelope: &MessageEnvelope) -> Opening {
+    let mut options = job.options.take().unwrap_or_default();
+    options.metadata = envelope.metadata.clone();
+    options.metadata.remove("deadline");
+    options.metadata.remove("timeout");
+    let (recipient, sender, message_type) =
+        (job.address.clone(), envelope.sender.clone(), envelope.message_type.clone());
+    Opening { recipient, sender, message_type, detached: true, options: Some(options) }
+}
+
+fn ready(tree: Arc<Tree>, job: Job, request: Addressed) -> Dispatch {
+    let frame = Frame::new(tree, job.parent.as_ref().map_or(1, |parent| parent.depth + 1), request);
+    frame.number.store(job.found.record.as_ref().map_or(0, |record| record.number), Relaxed);
+    Dispatch::Deliver(Arc::new(frame), job)
+}

@@ -1,0 +1,100 @@
+//! Sets a delivery going: on the caller's thread for as long as it does not wait, and then on a task of its own.
+//!
+//! So a call never depends on its caller to poll it, and a caller that dawdles holds up no permit or timer.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{self, Poll, Waker, ready};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::oneshot;
+use tracing::Instrument;
+
+use super::delivery::deliver;
+use super::frame::Frame;
+use super::job::Job;
+use super::node::Stop;
+use crate::context::{Context, Delivery};
+use crate::envelope::Reply;
+use crate::error::{Error, ErrorKind, Result};
+
+/// A handler whose calls all end at once is made to yield this often, so that it can be stopped.
+const CALLS_BETWEEN_YIELDS: u32 = 256;
+/// Bounds the stack, however deep calls may nest.
+const LEVELS_PER_TASK: usize = 12;
+
+/// The delivery as a future inside its `tracing` span.
+pub(super) fn delivery(frame: Arc<Frame>, ctx: Context, job: Job) -> BoxFuture<'static, Result<Reply>> {
+    let envelope = &frame.request().envelope;
+    let (request_id, span_id, recipient) = (&envelope.request_id, &envelope.span_id, &job.address);
+    let span = tracing::info_span!("call", %request_id, %span_id, %recipient);
+    match span.is_none() {
+        true => deliver(frame, ctx, job).boxed(),
+        false => deliver(frame, ctx, job).instrument(span).boxed(),
+    }
+}
+
+/// `parallel` says that the caller has other calls ready, which this one should not keep waiting.
+pub(super) fn launch(caller: &Arc<Frame>, frame: Arc<Frame>, ctx: Context, job: Job, parallel: bool) -> Delivery {
+    let made = caller.calls_made.load(Relaxed).wrapping_add(1);
+    caller.calls_made.store(made, Relaxed);
+    let slow = parallel && !frame.route().quick.load(Relaxed);
+    let inline = !slow && !made.is_multiple_of(CALLS_BETWEEN_YIELDS) && !frame.depth.is_multiple_of(LEVELS_PER_TASK);
+    let mut future = delivery(frame.clone(), ctx, job);
+    if inline && let Poll::Ready(result) = future.poll_unpin(&mut task::Context::from_waker(Waker::noop())) {
+        return settled(caller, result);
+    }
+
+    caller.node().adopt(frame.node());
+    if !caller.is_open() {
+        frame.node().stop(Stop::cancel("its caller ended"));
+    }
+    let (sender, result) = oneshot::channel();
+    let node = frame.node().clone();
+    tokio::spawn(async move {
+        _ = sender.send(future.await);
+        node.finish();
+    });
+    Delivery::Underway(Box::pin(Underway { caller: caller.clone(), frame, result }))
+}
+
+pub(super) fn settled(caller: &Frame, result: Result<Reply>) -> Delivery {
+    note_failure(caller, &result);
+    Delivery::Done(result)
+}
+
+fn note_failure(caller: &Frame, result: &Result<Reply>) {
+    if let Err(error) = result {
+        caller.memory.lock().last_failure = Some(error.clone());
+    }
+}
+
+struct Underway {
+    caller: Arc<Frame>,
+    frame: Arc<Frame>,
+    result: oneshot::Receiver<Result<Reply>>,
+}
+
+impl Future for Underway {
+    type Output = Result<Reply>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context) -> Poll<Result<Reply>> {
+        let result = ready!(self.result.poll_unpin(cx));
+        // An executor that is shutting down drops tasks in any order. That is a crash, and no handler may see it.
+        let Ok(result) = result else { return Poll::Pending };
+        note_failure(&self.caller, &result);
+        Poll::Ready(result)
+    }
+}
+
+impl Drop for Underway {
+    fn drop(&mut self) {
+        self.frame.node().release();
+    }
+}
+
+pub(super) fn closed() -> Error {
+    Error::new(ErrorKind::Cancelled, "this context's handler has ended: use `ctx.start` for work that outlives it")
+}

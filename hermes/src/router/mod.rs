@@ -1,0 +1,31 @@
+//! The path that every call takes. Permission, limits, time, retries and recording are written here, once.
+//!
+//! `dispatch` names and checks a call, `launch` sets it going, and `delivery` sees it through its attempts.
+
+mod admission;
+mod attempt;
+mod claims;
+mod clock;
+mod delivery;
+mod dispatch;
+mod errand;
+mod frame;
+mod gate;
+mod hook;
+mod hooking;
+mod job;
+mod launch;
+mod node;
+mod retry;
+mod scope;
+mod table;
+mod tree;
+mod waiting;
+
+pub(crate) use clock::{Alarm, WorkClock};
+pub(crate) use gate::{Gate, Permit};
+pub use hook::Hook;
+pub(crate) use node::{Activity, Stop};
+pub(crate) use scope::Root;
+pub(crate) use table::{Limits, Policies, Registration, Router};
+pub(crate) use tree::{Host, Tree};

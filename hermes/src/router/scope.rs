@@ -1,0 +1,190 @@
+//! The Router as a handler's `Context` sees it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::dispatch::{Caller, Dispatch, dispatch, dispatch_wait};
+use super::frame::Frame;
+use super::launch::{closed, delivery, launch, settled};
+use super::node::{Activity, Node, Stop};
+use super::tree::Tree;
+use crate::card::Directory;
+use crate::content::Content;
+use crate::context::{Context, Delivery, Recall, Request, Scope, WaitRequest};
+use crate::envelope::{MessageEnvelope, Reply};
+use crate::error::Result;
+use crate::id::{Id, Name};
+use crate::journal::{Answer, CallKind, Calling, Change, Opening, Place};
+use crate::time::Timestamp;
+
+/// A handle on a run's own call.
+pub(crate) struct Root(Option<Arc<Frame>>);
+
+impl Root {
+    /// The call happens as the future is polled, and it must be polled to its end.
+    pub fn call(
+        tree: &Arc<Tree>,
+        opening: &Opening,
+        input: Content,
+        now: Timestamp,
+    ) -> (Self, BoxFuture<'static, Result<Reply>>) {
+        let request = Request { options: opening.options.clone(), ..Request::new(opening.recipient.clone(), input) };
+        match dispatch(Caller::Outside(tree, opening), request, now) {
+            Dispatch::Settled(result) => (Self(None), std::future::ready(result).boxed()),
+            Dispatch::Deliver(frame, job) => (Self(Some(frame.clone())), delivery(frame.clone(), Context(frame), job)),
+        }
+    }
+
+    /// What the run is doing. The task that polls it is woken when that changes.
+    pub fn activity(&self) -> Activity {
+        self.0.as_ref().map_or(Activity::Working, |frame| frame.node().lock().activity)
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.0.as_ref().is_some_and(|frame| frame.check_stop().is_err())
+    }
+
+    pub fn stop(&self, stop: Stop) {
+        self.0.iter().for_each(|frame| frame.node().stop(stop.clone()));
+    }
+}
+
+impl Frame {
+    fn send(self: Arc<Self>, parallel: bool, dispatch: impl FnOnce(Arc<Self>) -> Dispatch) -> Delivery {
+        if !self.is_open() {
+            return Delivery::Done(Err(closed()));
+        }
+        match dispatch(self.clone()) {
+            Dispatch::Settled(result) => settled(&self, result),
+            Dispatch::Deliver(frame, job) => launch(&self, frame.clone(), Context(frame), job, parallel),
+        }
+    }
+
+    fn id_beneath(&self, label: &str, detail: u128) -> Id {
+        self.request().envelope.message_id.derive(label, detail)
+    }
+
+    fn recorded(&self, id: &Id) -> Option<Content> {
+        self.replaying
+            .load(Relaxed)
+            .then(|| self.tree.log.lock().history().find(id).map(|record| record.input.clone()))?
+    }
+
+    /// Journals something beneath this call that reaches no recipient, and gives its number.
+    fn journal(
+        &self,
+        message_id: Id,
+        recipient: Name,
+        kind: CallKind,
+        place: Option<&Place>,
+        content: Content,
+    ) -> Result<u32> {
+        content.check(self.tree.router().limits.content_bytes)?;
+        let (parent, place) = (self.number(), place.cloned());
+        let calling = Calling { parent, message_id, recipient, kind, place, collected: false, extra: None };
+        Ok(self.tree.log.lock().open_call(Timestamp::now(), calling, content))
+    }
+}
+
+/// Keep the ids of what is not a call apart from each other, and from those of steps.
+const RECORD: u128 = 1 << 64;
+const DECISION: u128 = 2 << 64;
+const SKIP: u128 = 3 << 64;
+
+impl Scope for Frame {
+    fn envelope(&self) -> &MessageEnvelope {
+        &self.request().envelope
+    }
+
+    fn attempt(&self) -> u32 {
+        self.attempt.load(Relaxed)
+    }
+
+    fn directory(&self) -> &Directory {
+        &self.tree.router().directory
+    }
+
+    fn call(self: Arc<Self>, request: Request) -> Delivery {
+        self.send(request.parallel, |frame| dispatch(Caller::Handler(frame), request, Timestamp::now()))
+    }
+
+    fn recall(self: Arc<Self>, name: Name) -> Result<Recall> {
+        if !self.is_open() {
+            return Err(closed());
+        }
+        let id = self.memory.lock().claims.get_or_insert_default().identify(self.id_beneath(&name, RECORD));
+        if let Some(content) = self.recorded(&id) {
+            return Ok(Recall::Recorded(content));
+        }
+        let own_work = OwnWork::begin(self.node());
+        let record = async move |content| {
+            self.is_open().then_some(()).ok_or_else(closed)?;
+            self.journal(id, name, CallKind::Record, None, content)?;
+            if self.tree.commit().await.is_err() {
+                // The run is lost, and its owner is about to drop this handler.
+                std::future::pending::<()>().await;
+            }
+            drop(own_work);
+            Ok(())
+        };
+        Ok(Recall::Unrecorded(Box::new(move |content| record(content).boxed())))
+    }
+
+    fn decide(
+        &self,
+        place: &Place,
+        role: &'static str,
+        decide: &mut dyn FnMut() -> Result<Content>,
+    ) -> Result<Content> {
+        let id = self.id_beneath(&place.step, DECISION | place.detail()).derive(role, 0);
+        if let Some(content) = self.recorded(&id) {
+            return Ok(content);
+        }
+        let content = decide()?;
+        self.journal(id, Name::new_static(role), CallKind::Decision, Some(place), content.clone())?;
+        Ok(content)
+    }
+
+    fn pin(&self, name: &Name, current: &Content) -> Content {
+        self.tree.log.lock().pin(name, current)
+    }
+
+    fn skip(&self, place: &Place, recipient: &Name) {
+        let id = self.id_beneath(&place.step, SKIP | place.detail());
+        if self.recorded(&id).is_none() {
+            let router = self.tree.router();
+            let kind =
+                router.directory.find(recipient).map_or(CallKind::Agent, |listing| router.routes[listing.index].kind);
+            if let Ok(call) = self.journal(id, recipient.clone(), kind, Some(place), Content::default()) {
+                self.tree.log.lock().note(call, Change::Skipped);
+            }
+        }
+    }
+
+    fn wait(self: Arc<Self>, wait: WaitRequest) -> BoxFuture<'static, Result<Answer>> {
+        self.send(false, |frame| dispatch_wait(frame, wait)).finish().map(|reply| reply?.content.decode()).boxed()
+    }
+
+    fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>> {
+        Some(self.memory.lock().permit.clone()?)
+    }
+}
+
+/// Keeps the run from parking while a value is being made for `ctx.record`.
+struct OwnWork(Arc<Node>);
+
+impl OwnWork {
+    fn begin(node: &Arc<Node>) -> Self {
+        node.lock().own_work += 1;
+        Self(node.clone())
+    }
+}
+
+impl Drop for OwnWork {
+    fn drop(&mut self) {
+        self.0.lock().own_work -= 1;
+    }
+}

@@ -1,0 +1,93 @@
+//! What a runtime's runs share: the Router, the store, and this process's standing as an owner.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+
+use super::registry::Registry;
+use crate::error::{Error, ErrorKind, Result};
+use crate::id::Id;
+use crate::journal::{Destination, Presence, Store};
+use crate::router::{Gate, Router};
+
+pub(crate) struct Engine {
+    pub router: Router,
+    pub(super) settings: Settings,
+    pub(super) store: Arc<dyn Store>,
+    /// No other runtime can see the store.
+    pub(super) private: bool,
+    pub(super) owner: Id,
+    pub(super) presence: Mutex<Option<Presence>>,
+    pub(super) live: Registry,
+    pub(super) admission: Arc<Gate>,
+    pub(super) closing: AtomicBool,
+    pub(super) sweeper: Arc<Sweeper>,
+    /// Ticks when another process may have written, and when this one shuts down.
+    pub(super) news: watch::Sender<()>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub run_timeout: Duration,
+    pub max_runs: usize,
+    pub shutdown_grace: Duration,
+}
+
+/// The task that looks in the store for runs to take up.
+#[derive(Default)]
+pub(super) struct Sweeper {
+    pub running: AtomicBool,
+    pub nudge: Notify,
+}
+
+impl Engine {
+    pub fn new(router: Router, settings: Settings, store: Arc<dyn Store>, private: bool) -> Arc<Self> {
+        Arc::new(Self {
+            router,
+            settings,
+            store,
+            private,
+            owner: Id::generate(),
+            presence: Mutex::default(),
+            live: Registry::new(),
+            admission: Gate::new(settings.max_runs),
+            closing: AtomicBool::new(false),
+            sweeper: Arc::default(),
+            news: watch::Sender::default(),
+        })
+    }
+
+    pub(super) fn to(&self) -> Destination<'_> {
+        Destination { store: &*self.store, owner: &self.owner }
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        self.closing.load(SeqCst)
+    }
+
+    /// Checks that the application may start or resume a run from here, now.
+    pub(super) fn check_entry(&self) -> Result<()> {
+        if self.router.is_handling() {
+            let message = "a handler cannot call the runtime: use `ctx.call`, or `ctx.start` for a run of its own";
+            return Err(Error::new(ErrorKind::Refused, message));
+        }
+        if self.is_closing() { Err(shut_down()) } else { Ok(()) }
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        self.sweeper.nudge.notify_one();
+    }
+}
+
+pub(super) fn shut_down() -> Error {
+    Error::new(ErrorKind::Shutdown, "the runtime has shut down; its unfinished runs can be resumed")
+}
+
+pub(super) fn not_found(id: &str) -> Error {
+    Error::new(ErrorKind::NotFound, format!("there is no run `{}`", crate::journal::brief(&id)))
+}

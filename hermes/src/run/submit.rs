@@ -1,0 +1,224 @@
+//! Starts and resumes runs for the application, and for handlers that detach one.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::engine::{Engine, not_found, shut_down};
+use super::life::Birth;
+use super::live::{End, Run, State};
+use super::reading::Patience;
+use super::takeover::Intent;
+use crate::content::Content;
+use crate::envelope::Reply;
+use crate::error::{Error, ErrorKind, Result};
+use crate::id::Id;
+use crate::journal::{Change, Destination, Letter, Opening, Resumption, brief};
+use crate::router::{Host, Router};
+use crate::time::Timestamp;
+
+/// A request for a run.
+pub(crate) struct Submission {
+    /// The caller's own id for it.
+    pub id: Option<Id>,
+    pub opening: Opening,
+    pub input: Content,
+}
+
+/// Cancels a run if the caller that it belongs to goes away.
+struct Leash<'a>(Option<&'a Run>);
+
+impl Drop for Leash<'_> {
+    fn drop(&mut self) {
+        self.0.into_iter().for_each(|run| run.tell(|state| state.abandoned = true));
+    }
+}
+
+impl Engine {
+    /// Runs to the end, or until the run is WAITING.
+    pub async fn run_once(self: &Arc<Self>, submission: Submission) -> Result<(Id, Reply)> {
+        // Runs that never wait would otherwise keep their caller's thread for good.
+        tokio::task::coop::consume_budget().await;
+        let birth = self.admit(submission).await?;
+        let id = birth.id.clone();
+        let again = birth.named.then(|| Box::new((birth.opening.clone(), birth.input.clone())));
+        let end = match self.open_run(birth) {
+            Ok(run) => Some(accompany(&run).await?).filter(|_| again.is_none() || run.check(|state| state.accepted)),
+            Err(_) => None,
+        };
+        let reply = match (end, again) {
+            (Some(End::Finished(result)), _) => result,
+            (None, Some(again)) => Box::pin(self.run_again(&id, &again.0, &again.1)).await,
+            (end, _) => Box::pin(self.outcome(&id, end.unwrap_or(End::Elsewhere))).await,
+        };
+        Ok((id, reply?))
+    }
+
+    /// Returns once the run is committed.
+    pub async fn start(self: &Arc<Self>, submission: Submission) -> Result<Arc<Run>> {
+        let birth = self.admit(submission).await?;
+        let (id, opening, input) = (birth.id.clone(), birth.opening.clone(), birth.input.clone());
+        if let Ok(run) = self.open_run(birth)
+            && run.unless_halted(0, State::acceptance).await?
+        {
+            return Ok(run);
+        }
+        self.check_same(&id, &opening, &input).await?;
+        let resumption = Resumption { retry_failed: false, detached: true, options: opening.options };
+        let run = self.take_up_to_resume(&id, resumption).await?.unwrap_or_else(|joined| joined);
+        run.unless_halted(run.failures(), State::acceptance).await?;
+        Ok(run)
+    }
+
+    /// Makes a run go on, and gives its result. One that is going already is joined.
+    pub async fn resume(self: &Arc<Self>, id: &Id, opening: &Opening, resumption: Resumption) -> Result<Reply> {
+        self.check_entry()?;
+        self.router.directory.find(&opening.recipient).map_err(|error| error.of_run(id))?;
+        self.go_on(id, resumption).await
+    }
+
+    async fn run_again(self: &Arc<Self>, id: &Id, opening: &Opening, input: &Content) -> Result<Reply> {
+        self.check_same(id, opening, input).await?;
+        self.go_on(id, Resumption { retry_failed: false, detached: false, options: opening.options.clone() }).await
+    }
+
+    async fn go_on(self: &Arc<Self>, id: &Id, resumption: Resumption) -> Result<Reply> {
+        loop {
+            match self.take_up_to_resume(id, resumption.clone()).await? {
+                Ok(run) => return self.outcome(id, accompany(&run).await?).await,
+                Err(joined) => match joined.unless_halted(joined.failures(), |state| state.end.clone()).await? {
+                    End::Finished(result) if joined.check(|state| !state.abandoned) => return result,
+                    // It may have been put away just before what this caller came for.
+                    _ => {}
+                },
+            }
+        }
+    }
+
+    /// Takes up a run to resume it, or gives the live run to join. One that is being put away is waited out.
+    async fn take_up_to_resume(
+        self: &Arc<Self>,
+        id: &Id,
+        resumption: Resumption,
+    ) -> Result<Result<Arc<Run>, Arc<Run>>> {
+        loop {
+            if self.is_closing() {
+                return Err(shut_down().of_run(id));
+            }
+            match self.take_over(id.clone(), Intent::Resume(resumption.clone())) {
+                Err(live) if !live.unless_halted(live.failures(), State::going).await? => {}
+                taken => return Ok(taken),
+            }
+        }
+    }
+
+    async fn outcome(&self, id: &Id, end: End) -> Result<Reply> {
+        match end {
+            End::Finished(result) => result,
+            End::Parked(waiting) => Err(waiting),
+            End::Suspended => Err(shut_down().of_run(id)),
+            End::Elsewhere => self.result(id, None, Patience::UntilWaiting).await,
+        }
+    }
+
+    /// Checks a submission, and waits for room to run it.
+    async fn admit(&self, Submission { id, mut opening, input }: Submission) -> Result<Birth> {
+        self.check_entry()?;
+        self.router.check_opening(&mut opening, &input)?;
+        let id = id.map(|id| scoped(&id, opening.tenant())).transpose()?;
+        let priority = opening.options.as_ref().map_or(0, |options| options.metadata.priority());
+        let permit = Some(self.admission.enter(priority, false).await);
+        if self.is_closing() {
+            return Err(shut_down());
+        }
+        let (at, named) = (Timestamp::now(), id.is_some());
+        Ok(Birth { id: id.unwrap_or_else(|| Id::generate_at(at)), named, opening, input, at, permit })
+    }
+
+    /// How the run was first asked for.
+    pub async fn opening(&self, id: &Id) -> Result<(Opening, Content)> {
+        if let Some(run) = self.live.get(id) {
+            // It may be a rival for the id, of which the store has yet to hear.
+            run.unless_halted(run.failures(), State::acceptance).await?;
+        }
+        match self.journal(id).await?.into_iter().next().map(|first| (first.change, first.content)) {
+            Some((Change::Opened(opening), Some(input))) => Ok((opening, input)),
+            _ => Err(not_found(id)),
+        }
+    }
+
+    async fn check_same(&self, id: &Id, opening: &Opening, input: &Content) -> Result<()> {
+        let (first, first_input) = self.opening(id).await?;
+        let difference = if first.tenant() != opening.tenant() {
+            "for another tenant".into()
+        } else if first.recipient != opening.recipient {
+            format!("of `{}`", first.recipient)
+        } else if first_input != *input {
+            format!("with other input: {}", brief(&first_input))
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Conflict, format!("the id `{id}` is taken by a run {difference}")).of_run(id))
+    }
+}
+
+/// Waits for the end of a run that this caller set going.
+async fn accompany(run: &Run) -> Result<End> {
+    if let Some(end) = run.check(|state| state.end.clone()) {
+        return Ok(end);
+    }
+    let mut leash = Leash(Some(run));
+    let end = Box::pin(run.unless_halted(0, |state| state.end.clone())).await;
+    // A run that its store has halted passes to the runtime.
+    leash.0 = None;
+    end
+}
+
+/// The run's id for a caller's: the same, or `tenant/id`.
+fn scoped(id: &Id, tenant: Option<&str>) -> Result<Id> {
+    if id.is_empty() || id.len() > Id::MAX_LEN {
+        let message = format!("an id must be 1 to {} bytes long, and this one has {}", Id::MAX_LEN, id.len());
+        return Err(Error::new(ErrorKind::BadInput, message));
+    }
+    let escape = |tenant: &str| tenant.replace('%', "%25").replace('/', "%2F");
+    Ok(tenant.map_or_else(|| id.clone(), |tenant| format!("{}/{id}", escape(tenant)).into()))
+}
+
+impl Host for Engine {
+    fn router(&self) -> &Router {
+        &self.router
+    }
+
+    fn destination(&self) -> Destination<'_> {
+        self.to()
+    }
+
+    /// It is not counted against `max_runs`, or runs that start others could all wait on each other.
+    fn start_detached(self: Arc<Self>, id: Id, opening: Opening, input: Content) -> BoxFuture<'static, ()> {
+        let birth = Birth { id, named: true, opening, input, at: Timestamp::now(), permit: None };
+        let run = self.open_run(birth).unwrap_or_else(|live| live);
+        async move {
+            let accepted = run.until(State::acceptance).await;
+            if !accepted && self.is_closing() {
+                // Nothing shows that it was written. The caller is about to be suspended, and will ask again.
+                std::future::pending::<()>().await;
+            }
+        }
+        .boxed()
+    }
+
+    fn post<'a>(self: Arc<Self>, id: &'a str, letter: Letter) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move {
+            if let Some(run) = self.live.get(id) {
+                self.publish(&run).await;
+            }
+            let first = self.store.post(id, letter).await?;
+            match self.live.get(id) {
+                Some(run) => run.tell(|state| state.has_mail = true),
+                None => self.nudge_sweeper(),
+            }
+            Ok(first)
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! The promises of the Router and of a run's life.
