@@ -9,6 +9,10 @@ mod agent;
 pub mod agents;
 mod card;
 pub mod chat;
+#[cfg(feature = "cli")]
+pub mod cli;
+#[cfg(feature = "config")]
+pub mod config;
 mod content;
 mod context;
 mod envelope;
@@ -25,11 +29,13 @@ mod providers;
 mod router;
 mod run;
 mod runtime;
+pub mod serve;
 pub mod store;
 mod suggest;
 pub mod testing;
 mod time;
 mod tool;
+pub mod transport;
 
 pub use address::{Address, Gives, Named, Takes, Typed};
 pub use agent::Agent;
@@ -52,5 +58,6 @@ pub use tool::*;
 /// Models: the trait, and the adapters that implement it.
 pub mod model {
     pub use crate::model_trait::*;
+    #[cfg(any(feature = "openai", feature = "anthropic"))]
     pub use crate::providers::*;
 }

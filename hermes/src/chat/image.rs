@@ -17,7 +17,6 @@ impl Image {
     }
 
     /// An image that is sent with the request. `media_type` is, for instance, `image/png`.
-    #[cfg(feature = "http-client")]
     pub fn bytes(media_type: &str, bytes: impl AsRef<[u8]>) -> Self {
         use base64::prelude::{BASE64_STANDARD, Engine};
 

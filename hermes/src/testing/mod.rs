@@ -4,10 +4,14 @@
 
 mod assertions;
 mod context;
+mod models;
 mod scripted;
 mod stores;
+mod transports;
 
 pub use assertions::TraceAssertions;
 pub use context::TestContext;
+pub use models::*;
 pub use scripted::{Scripted, ScriptedAgent, ScriptedTool};
 pub use stores::*;
+pub use transports::*;

@@ -1,0 +1,1 @@
+//! Serves local recipients to other processes.

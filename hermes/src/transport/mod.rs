@@ -1,0 +1,1 @@
+//! Codecs and diallers for agents in other processes.
