@@ -1,1 +1,5 @@
 //! The HTTP API and the dashboard.
+
+mod task;
+
+pub use task::Task;
