@@ -7,6 +7,7 @@ pub mod __private;
 mod address;
 mod agent;
 pub mod agents;
+mod budget;
 mod card;
 pub mod chat;
 #[cfg(feature = "cli")]
@@ -40,18 +41,21 @@ pub mod transport;
 pub use address::{Address, Gives, Named, Takes, Typed};
 pub use agent::Agent;
 pub use async_trait::async_trait;
-pub use card::{ActionCard, AgentCard, Directory, Listing, RecipientKind, ToolCard, input_schema, output_schema};
+pub use budget::{Budget, Price, Spending};
+pub use card::{
+    ActionCard, AgentCard, Directory, Listing, Nature, RecipientKind, ToolCard, input_schema, output_schema,
+};
 pub use content::Content;
-pub use context::{Call, CallEach, Context};
+pub use context::{Call, CallEach, ChatCall, Context, ModelHandle, Waiting};
 pub use envelope::{MessageEnvelope, MessageType, Metadata};
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use flow::Flow;
 pub use hermes_macros::*;
 pub use id::{Id, Name};
-pub use journal::{Answer, Status, Trace, Wait, WaitReason};
+pub use journal::{Answer, Decision, Status, Trace, Update, Wait, WaitReason};
 pub use policy::{Deadline, Policy, RetryPolicy};
 pub use router::Hook;
-pub use runtime::{Invocation, Resume, RunHandle, Runs, Runtime, RuntimeBuilder};
+pub use runtime::{Decide, Invocation, Resume, RunHandle, Runs, Runtime, RuntimeBuilder};
 pub use time::Timestamp;
 pub use tool::*;
 

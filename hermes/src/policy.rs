@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use crate::budget::Budget;
 use crate::envelope::Metadata;
 use crate::error::Result;
 use crate::time::{Timestamp, earliest, optional_duration};
@@ -88,6 +89,9 @@ pub struct Policy {
     /// How many calls may work at once, over all runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<usize>,
+    /// What each call may spend on models, with everything beneath it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
 }
 
 impl Policy {
@@ -111,12 +115,18 @@ impl Policy {
         Self { concurrency: Some(limit), ..self }
     }
 
+    /// Sets what each call may spend on models, with everything beneath it.
+    pub fn budget(self, budget: Budget) -> Self {
+        Self { budget: Some(budget), ..self }
+    }
+
     /// Fills what this leaves out from `general`.
     pub(crate) fn or(self, general: Self) -> Self {
         Self {
             timeout: self.timeout.or(general.timeout),
             retry: self.retry.or(general.retry),
             concurrency: self.concurrency.or(general.concurrency),
+            budget: self.budget.or(general.budget),
         }
     }
 }
@@ -153,6 +163,11 @@ pub(crate) struct CallOptions {
     pub retry: Option<RetryPolicy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deadline: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
+    /// The budget came with a `resume`, so it replaces the recipient's own.
+    #[serde(skip)]
+    pub budget_renewed: bool,
     #[serde(skip_serializing_if = "Metadata::is_empty")]
     pub metadata: Metadata,
 }
@@ -163,6 +178,8 @@ impl CallOptions {
         self.timeout = newer.timeout.or(self.timeout);
         self.retry = newer.retry.or(self.retry);
         self.deadline = newer.deadline.or(self.deadline);
+        self.budget_renewed |= newer.budget.is_some() && newer.budget != self.budget;
+        self.budget = newer.budget.or(self.budget);
     }
 
     /// Checks the metadata, and reads the options that were given through it.
@@ -170,8 +187,8 @@ impl CallOptions {
         self.metadata.check()?;
         self.timeout = self.timeout.or(self.metadata.timeout());
         self.deadline = earliest(self.deadline, self.metadata.deadline());
-        self.metadata.remove("timeout");
-        self.metadata.remove("deadline");
+        self.budget = Budget::tightest(self.budget, self.metadata.max_tokens().map(Budget::tokens));
+        self.metadata.remove_limits();
         Ok(())
     }
 }
@@ -194,6 +211,12 @@ macro_rules! call_options {
         /// Sets when the call and everything beneath it must have ended. It cannot loosen an inherited deadline.
         pub fn deadline(mut self, deadline: impl Into<$crate::policy::Deadline>) -> Self {
             self.options().deadline = Some(deadline.into().0);
+            self
+        }
+
+        /// Sets what the call, and everything beneath it, may spend on models. It cannot loosen an inherited budget.
+        pub fn budget(mut self, budget: $crate::budget::Budget) -> Self {
+            self.options().budget = Some(budget);
             self
         }
     };

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::schema::{input_schema, output_schema};
 use crate::address::Named;
+use crate::budget::Budget;
 use crate::id::Name;
 use crate::policy::{Policy, RetryPolicy};
 
@@ -31,6 +32,27 @@ pub struct AgentCard {
     pub senders: Vec<Name>,
     /// Its own timeout, retries and concurrency limit.
     pub policy: Policy,
+    /// What does its work, which decides its defaults.
+    pub nature: Nature,
+    /// The models that it needs, so that a missing one is found when the runtime is built.
+    pub models: Vec<Name>,
+}
+
+/// What does an agent's work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Nature {
+    /// Code in this process. An attempt has 60 s, and its clock stops while it awaits a call.
+    #[default]
+    Code,
+    /// A model's loop. An attempt has 5 minutes, its calls included.
+    ModelDriven,
+    /// Another process. A request is repeated only if it surely was not taken, or if repeating it is safe.
+    Remote {
+        /// Whether it is safe to repeat, or recognises a repeated `message_id`.
+        idempotent: bool,
+    },
 }
 
 impl AgentCard {
@@ -85,6 +107,11 @@ impl AgentCard {
     /// Sets how many calls may work at once, over all actions and runs.
     pub fn concurrency(self, limit: usize) -> Self {
         Self { policy: self.policy.concurrency(limit), ..self }
+    }
+
+    /// Sets what each call may spend on models, with everything beneath it.
+    pub fn budget(self, budget: Budget) -> Self {
+        Self { policy: self.policy.budget(budget), ..self }
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use smol_str::format_smolstr;
 
-use super::agent::AgentCard;
+use super::agent::{AgentCard, Nature};
 use super::tool::ToolCard;
 use crate::envelope::MessageEnvelope;
 use crate::error::{Error, ErrorKind, Result};
@@ -23,6 +23,8 @@ pub enum RecipientKind {
     Tool,
     /// A flow.
     Flow,
+    /// A model. Its address is `model:NAME`.
+    Model,
 }
 
 /// Something that can be called: a tool, a flow, an agent, or one action of an agent.
@@ -45,6 +47,9 @@ pub struct Listing {
     pub output_schema: Option<Value>,
     /// Whether it is safe to run again. Agents and flows are, since their effects are recorded calls.
     pub idempotent: bool,
+    /// For a model, the address of the one to ask when it is unavailable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Name>,
     /// Its place in the directory.
     #[serde(skip)]
     pub(crate) index: usize,
@@ -75,6 +80,7 @@ impl Listing {
             input_schema: None,
             output_schema: None,
             idempotent: true,
+            fallback: None,
             index: 0,
         }
     }
@@ -151,7 +157,8 @@ impl Directory {
 
     /// Adds one listing for each action, or one for an agent that lists none.
     pub(crate) fn add_agent(&mut self, card: &AgentCard) -> Result<()> {
-        let agent = Listing::new(card.name.clone(), RecipientKind::Agent, card.description.clone());
+        let mut agent = Listing::new(card.name.clone(), RecipientKind::Agent, card.description.clone());
+        agent.idempotent = card.nature != Nature::Remote { idempotent: false };
         if card.actions.is_empty() {
             let (input_schema, output_schema) = (card.input_schema.clone(), card.output_schema.clone());
             return self.add(Listing { input_schema, output_schema, ..agent });
@@ -195,7 +202,14 @@ impl Directory {
         let actions = self.listings.iter().filter(|listing| listing.name == agent && listing.action.is_some());
         let actions: Vec<_> = actions.map(|listing| &listing.address).collect();
         let shown = &address[..address.floor_char_boundary(Id::MAX_LEN)];
+        let models = || self.listings.iter().filter_map(|listing| listing.name.strip_prefix(MODEL_PREFIX));
         let message = match suggest::nearest(address, self.entries.keys().map(Name::as_str)) {
+            _ if let Some(model) = shown.strip_prefix(MODEL_PREFIX) => {
+                format!(
+                    "there is no model `{model}`: add it with `.model(\"{model}\", ..)`. Registered models: {}",
+                    suggest::list(models())
+                )
+            }
             _ if !actions.is_empty() => {
                 format!("`{shown}` is not an action of `{agent}`, whose actions are {}", suggest::list(actions))
             }
@@ -204,6 +218,13 @@ impl Directory {
         };
         Error::new(ErrorKind::UnknownRecipient, message)
     }
+}
+
+const MODEL_PREFIX: &str = "model:";
+
+/// The address of the model that was registered as `name`.
+pub(crate) fn model_address(name: &str) -> Name {
+    format_smolstr!("{MODEL_PREFIX}{name}")
 }
 
 /// Whether `name` fits `pattern`, in which `*` stands for any text.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::estimate::{FRAMING, IMAGE, estimate_tokens};
 use super::image::Image;
 use super::tool::{ProviderState, ToolCall};
-use crate::id::Name;
+use crate::id::{Name, mix};
 
 /// An immutable [`Turn`] that is free to clone and knows its size in tokens.
 #[derive(Clone, PartialEq)]
@@ -18,6 +18,7 @@ pub struct Message(Arc<Shared>);
 struct Shared {
     turn: Turn,
     tokens: u64,
+    digest: u128,
 }
 
 /// Who speaks in a [`Message`], and what they say.
@@ -121,6 +122,26 @@ impl Message {
     pub fn estimated_tokens(&self) -> u64 {
         self.0.tokens
     }
+
+    pub(super) fn digest(&self) -> u128 {
+        self.0.digest
+    }
+}
+
+/// Stored runs depend on this never changing.
+fn digest(turn: &Turn) -> u128 {
+    match turn {
+        Turn::System { text } => mix(1, text.as_bytes()),
+        Turn::User { text, images } => {
+            images.iter().fold(mix(2, text.as_bytes()), |state, image| mix(state, image.as_url().as_bytes()))
+        }
+        Turn::Assistant { text, tool_calls, .. } => tool_calls.iter().fold(mix(3, text.as_bytes()), |state, call| {
+            mix(mix(mix(state, call.id.as_bytes()), call.name.as_bytes()), &call.arguments.digest().to_le_bytes())
+        }),
+        Turn::Tool { call_id, text, is_error } => {
+            mix(mix(4 + u128::from(*is_error), call_id.as_bytes()), text.as_bytes())
+        }
+    }
 }
 
 impl From<Turn> for Message {
@@ -134,7 +155,7 @@ impl From<Turn> for Message {
             }
             Turn::Tool { text, .. } => FRAMING + estimate_tokens(text),
         };
-        Self(Arc::new(Shared { turn, tokens: FRAMING + tokens }))
+        Self(Arc::new(Shared { digest: digest(&turn), turn, tokens: FRAMING + tokens }))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What is said to a model and what it says back, as plain data that the journal can keep.
 
+mod digest;
 mod estimate;
 mod image;
 mod message;

@@ -2,24 +2,31 @@
 
 mod call;
 mod handler;
+mod model;
 mod scope;
 mod standalone;
+mod wait;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use call::{Call, CallEach};
 pub(crate) use handler::Handler;
-pub(crate) use scope::{Delivery, Mode, Recall, Request, Scope, WaitRequest};
+pub use model::{ChatCall, ModelHandle};
+pub(crate) use scope::{Chat, Delivery, Mode, Recall, Request, Scope, WaitRequest};
 pub(crate) use standalone::Standalone;
+pub use wait::Waiting;
+pub(crate) use wait::{APPROVER, EVENT, SLEEP};
 
 use crate::address::{Gives, Takes};
 use crate::content::Content;
 use crate::envelope::{MessageEnvelope, Metadata};
 use crate::error::{BoxError, Error, Result};
 use crate::id::Id;
+use crate::journal::Decision;
 
 /// A handler's view of its call, and its way to make others. It is cheap to clone.
 ///
@@ -77,6 +84,30 @@ impl Context {
         };
         // Read back even the first time, so that every attempt sees the very same value.
         content.decode().map_err(|error| error.context(format_args!("the record `{name}` does not fit")))
+    }
+
+    /// The model that was registered as `name`.
+    pub fn model(&self, name: &str) -> ModelHandle {
+        ModelHandle::new(self.0.clone(), name)
+    }
+
+    /// Asks a person to approve `content`, and gives their decision, whose content has any edit that they made.
+    ///
+    /// The run parks while it waits. Silence never approves: with a timeout, it is an error.
+    pub fn approve(&self, content: impl Serialize) -> Waiting<Decision> {
+        Waiting::approval(self.0.clone(), APPROVER.into(), Content::encode(&content), true)
+    }
+
+    /// Waits for `runtime.signal` to send this run an event called `name`, and gives its content.
+    ///
+    /// The run parks while it waits. An event that came earlier is not missed, and each is given to one wait.
+    pub fn event<T: DeserializeOwned + 'static>(&self, name: &str) -> Waiting<T> {
+        Waiting::event(self.0.clone(), name)
+    }
+
+    /// Waits for `duration`, through crashes and restarts. The run parks meanwhile.
+    pub fn sleep(&self, duration: Duration) -> impl Future<Output = Result<()>> + Send + use<> {
+        Waiting::sleep(self.0.clone(), duration)
     }
 
     /// The request being handled.

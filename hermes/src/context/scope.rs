@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use crate::card::Directory;
+use crate::chat::ChatRequest;
 use crate::content::Content;
 use crate::envelope::{MessageEnvelope, Reply};
 use crate::error::Result;
@@ -45,8 +46,8 @@ pub(crate) trait Scope: Send + Sync + 'static {
 
     /// Waits for an answer, as a call of its own. The run parks when only waits are left.
     ///
-    /// It is identified by `place`, or else by `name`, `content` and occurrence. At `until`, the answer is
-    /// [`Answer::TimedOut`]. A replay keeps the first `until`.
+    /// It is identified by `place`, or else by `name`, `content` and occurrence. At `until` a sleep ends with
+    /// [`Answer::TimedOut`], and any other wait fails. A replay keeps the first `until`.
     fn wait(self: Arc<Self>, wait: WaitRequest) -> BoxFuture<'static, Result<Answer>>;
 
     /// Keeps the call's place under its concurrency limit taken until the value is dropped.
@@ -64,6 +65,14 @@ pub(crate) struct Request {
     pub collected: bool,
     /// Other calls are ready too, so one that is not known to be quick starts on another task.
     pub parallel: bool,
+    /// For a model, the whole of the request that `content` sums up.
+    pub chat: Option<Box<Chat>>,
+}
+
+pub(crate) struct Chat {
+    pub request: ChatRequest,
+    /// The budgets must keep room for one more call with this many input tokens.
+    pub leaving: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +86,16 @@ pub(crate) enum Mode {
 
 impl Request {
     pub fn new(to: Name, content: Content) -> Self {
-        Self { to, content, options: None, mode: Mode::Call, place: None, collected: false, parallel: false }
+        Self {
+            to,
+            content,
+            options: None,
+            mode: Mode::Call,
+            place: None,
+            collected: false,
+            parallel: false,
+            chat: None,
+        }
     }
 }
 

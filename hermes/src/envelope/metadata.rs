@@ -9,6 +9,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+use crate::budget::Spending;
+use crate::chat::Usage;
 use crate::content::size;
 use crate::error::{Error, ErrorKind, Result};
 use crate::time::{Timestamp, duration};
@@ -89,6 +91,32 @@ impl Metadata {
     /// On a reply, the tokens that models wrote.
     pub fn output_tokens(&self) -> Option<u64> {
         self.get("output_tokens")?.as_u64()
+    }
+
+    /// On a reply, what models read, wrote and cost.
+    pub(crate) fn spending(&self) -> Spending {
+        let count = |key| self[key].as_u64().unwrap_or_default();
+        let usage = Usage {
+            cached_tokens: count("cached_tokens"),
+            ..Usage::new(count("input_tokens"), count("output_tokens"))
+        };
+        Spending { usage, cost: self["cost"].as_f64().unwrap_or_default().max(0.0) }
+    }
+
+    pub(crate) fn set_spending(&mut self, spent: Spending) {
+        self.insert("input_tokens", spent.input_tokens);
+        self.insert("output_tokens", spent.output_tokens);
+        if spent.cached_tokens > 0 {
+            self.insert("cached_tokens", spent.cached_tokens);
+        }
+        if spent.cost > 0.0 {
+            self.insert("cost", spent.cost);
+        }
+    }
+
+    /// Removes the keys that bound one call, and are no concern of another run.
+    pub(crate) fn remove_limits(&mut self) {
+        ["timeout", "deadline", "max_tokens"].into_iter().for_each(|key| _ = self.remove(key));
     }
 
     /// Sets every key of `other`.

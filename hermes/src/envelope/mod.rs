@@ -7,6 +7,7 @@ mod wire;
 pub use message_type::MessageType;
 pub use metadata::Metadata;
 
+use crate::budget::Spending;
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::id::{Id, Name};
@@ -101,6 +102,13 @@ impl MessageEnvelope {
     /// What a reply carries, or its error.
     pub(crate) fn into_reply(self) -> Result<Reply> {
         self.error.map_or(Ok(Reply { content: self.content, metadata: self.metadata }), Err)
+    }
+}
+
+impl<C> MessageEnvelope<C> {
+    /// On a reply, what the call and everything beneath it spent on models.
+    pub fn usage(&self) -> Spending {
+        self.metadata.spending()
     }
 }
 

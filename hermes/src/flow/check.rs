@@ -105,6 +105,7 @@ pub(crate) fn words(kind: RecipientKind) -> (&'static str, &'static str) {
         RecipientKind::Agent => ("agent", "an agent"),
         RecipientKind::Tool => ("tool", "a tool"),
         RecipientKind::Flow => ("flow", "a flow"),
+        RecipientKind::Model => ("agent", "a model"),
     }
 }
 

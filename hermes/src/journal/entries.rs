@@ -4,12 +4,16 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::event::{Calling, Change, Event};
-use super::history::History;
+use super::history::{History, Record};
+use super::ledger::Ledger;
 use super::status::Status;
 use super::store::Head;
+use super::update::Draft;
 use super::wait::WaitReason;
+use crate::budget::Spending;
+use crate::chat::Delta;
 use crate::content::Content;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::id::Name;
 use crate::time::Timestamp;
 
@@ -20,6 +24,10 @@ pub(crate) struct Entries {
     pub(super) committed: usize,
     /// Brought up to date only when it is asked for, which most runs never do.
     history: Option<Box<History>>,
+    /// Made when something is first spent.
+    ledger: Option<Box<Ledger>>,
+    /// What models are writing, until their replies are journaled.
+    pub(super) drafts: Vec<Draft>,
     /// The `seq` of each pinned definition.
     pins: Vec<u32>,
     pub(super) readers: Vec<Waker>,
@@ -98,6 +106,49 @@ impl Entries {
         history
     }
 
+    pub fn ledger(&mut self) -> &Ledger {
+        let ledger = self.ledger.get_or_insert_default();
+        ledger.catch_up(&self.events);
+        ledger
+    }
+
+    /// What a call and those beneath it have spent.
+    pub fn spent(&mut self, call: u32) -> Spending {
+        if self.ledger.is_some() { self.ledger().spent(call) } else { Spending::default() }
+    }
+
+    /// Adds to what a model call is writing.
+    pub fn draft(&mut self, call: u32, delta: Delta) {
+        let index = self.drafts.iter().position(|draft| draft.call == call).unwrap_or_else(|| {
+            self.drafts.push(Draft::new(call, self.events.len() as u32));
+            self.drafts.len() - 1
+        });
+        self.drafts[index].push(delta);
+        self.wake_readers();
+    }
+
+    pub fn has_draft(&self, call: u32) -> bool {
+        self.drafts.iter().any(|draft| draft.call == call)
+    }
+
+    pub fn drop_draft(&mut self, call: u32) {
+        self.drafts.retain(|draft| draft.call != call);
+    }
+
+    /// Takes back each open wait that `is_stale` picks.
+    pub fn withdraw_waits(&mut self, why: &str, is_stale: impl Fn(&Record) -> bool) {
+        let error = Error::new(ErrorKind::Cancelled, why);
+        let stale = self.history().waiting().filter(|record| is_stale(record));
+        let stops: Vec<_> = stale.map(|record| (record.number, record.stopped_by(&error))).collect();
+        stops.into_iter().for_each(|(call, stop)| self.note(call, stop));
+    }
+
+    /// Whether someone follows the run, or could begin to: nobody knows the id of a caller's own run yet.
+    pub fn may_be_watched(&self) -> bool {
+        self.followed
+            || matches!(self.events.first(), Some(Event { change: Change::Opened(opening), .. }) if opening.detached)
+    }
+
     pub fn has_calls(&self) -> bool {
         self.calls > 0
     }
@@ -117,6 +168,7 @@ impl Entries {
         match event.change {
             Change::Called(_) => self.calls = self.calls.max(event.call + 1),
             Change::Pinned { .. } => self.pins.push(event.seq),
+            Change::Reserved(_) | Change::Spent(_) => _ = self.ledger.get_or_insert_default(),
             _ if event.call == 0 => self.status = event.run_status().map(|status| (status, event.at)).or(self.status),
             _ => {}
         }

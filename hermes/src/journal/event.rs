@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::status::Status;
 use super::wait::{Answer, WaitReason};
+use crate::budget::Spending;
 use crate::content::Content;
 use crate::envelope::{MessageType, Metadata};
 use crate::error::Error;
@@ -51,6 +52,10 @@ pub enum Change {
     Called(Calling),
     /// An attempt began, or began again after a crash or a wait.
     Started,
+    /// A model's attempt is about to be sent. It costs this much unless a `Spent` follows.
+    Reserved(Box<Spending>),
+    /// What the attempt really cost.
+    Spent(Box<Spending>),
     /// An attempt failed, and another will follow.
     Retrying {
         /// Why it failed.
@@ -193,7 +198,11 @@ pub enum CallKind {
     Flow,
     /// To an idempotent tool.
     Tool,
-    /// To a tool that is not idempotent.
+    /// To a model.
+    Model,
+    /// To an agent in another process, which is safe to repeat.
+    Remote,
+    /// To a tool or a remote agent that is not idempotent.
     Effect,
     /// The start of another run, or a notification.
     Start,

@@ -14,7 +14,7 @@ use super::wait::{Answer, Wait, WaitReason};
 use crate::content::Content;
 use crate::envelope::Reply;
 use crate::error::{Error, ErrorKind, Result};
-use crate::id::Id;
+use crate::id::{Id, Name};
 use crate::time::Timestamp;
 
 #[derive(Default)]
@@ -27,6 +27,8 @@ pub(crate) struct History {
     pub worked: Duration,
     /// Recoveries since any call last ended.
     pub fruitless_recoveries: u32,
+    /// How many outside events of each name have been given to waits.
+    pub events_taken: HashMap<Name, usize>,
     records: Vec<Record>,
     by_id: HashMap<Id, u32>,
     /// Open waits, from the `seq` that began each to its call.
@@ -55,6 +57,8 @@ pub(crate) struct Record {
     pub cleared: bool,
     /// A person has passed this very request, so it is the one that runs.
     pub confirmed: bool,
+    /// The content that a person approved, with any edit.
+    pub approved: Option<Content>,
     cause: Option<u32>,
     forgotten: bool,
     children: Vec<u32>,
@@ -121,6 +125,11 @@ impl History {
         self.records.iter().filter(|record| record.is_cut_off())
     }
 
+    /// The calls that wait and have no answer yet, the oldest wait first.
+    pub fn waiting(&self) -> impl Iterator<Item = &Record> {
+        self.waits.values().filter_map(|&call| self.record(call))
+    }
+
     /// The call whose open wait began at `seq`.
     pub fn waiting_at(&self, seq: u32) -> Option<u32> {
         self.waits.get(&seq).copied()
@@ -135,14 +144,14 @@ impl History {
                 request_id: run.clone(),
                 message_id: record.calling.message_id.clone(),
                 recipient: record.calling.recipient.clone(),
-                content: record.input.clone(),
+                content: record.approved.as_ref().unwrap_or(&record.input).clone(),
                 reason,
                 since,
                 until,
             };
             Some((seq, wait))
         };
-        self.waits.values().filter_map(|&call| view(self.record(call)?)).collect()
+        self.waiting().filter_map(view).collect()
     }
 
     fn apply(&mut self, event: &Event) {
@@ -157,7 +166,7 @@ impl History {
             }
             Change::Recovered => self.fruitless_recoveries += 1,
             Change::Resumed(resumption) => self.resume(resumption, event),
-            Change::Pinned { .. } | Change::Suspended | Change::Woken => {}
+            Change::Pinned { .. } | Change::Suspended | Change::Woken | Change::Reserved(_) | Change::Spent(_) => {}
             _ => self.advance(event),
         }
     }
@@ -182,6 +191,7 @@ impl History {
             replaces: None,
             cleared: false,
             confirmed: false,
+            approved: None,
             cause: None,
             forgotten: false,
             children: Vec::new(),
@@ -235,6 +245,15 @@ impl History {
                 let Some(wait) = &mut record.wait else { return };
                 record.confirmed |= matches!(wait.reason, WaitReason::Diverged { .. });
                 record.in_doubt &= **answer != Answer::Repeat;
+                match (&wait.reason, &**answer) {
+                    (_, Answer::Decision(decision)) if decision.approved => {
+                        record.approved = Some(decision.content.clone())
+                    }
+                    (WaitReason::Event { name }, Answer::Use(_)) => {
+                        *self.events_taken.entry(name.clone()).or_default() += 1
+                    }
+                    _ => {}
+                }
                 wait.answer = Some((**answer).clone());
             }
             Change::Succeeded { metadata } => {
@@ -277,10 +296,27 @@ impl History {
         if self.record(0).is_some_and(|root| matches!(root.outcome, Some(Err(_)))) {
             self.reopen(Some(0));
         }
+        if resumption.options.as_ref().is_some_and(|options| options.budget.is_some()) {
+            self.reopen_over_budget();
+        }
         if resumption.retry_failed {
             self.reopen_collected();
         }
         self.records.iter_mut().filter(|record| record.outcome.is_none()).for_each(Record::refresh);
+    }
+
+    /// Lets each unfinished call ask again for what its budget refused it, unless it has done more since.
+    fn reopen_over_budget(&mut self) {
+        let over_budget =
+            |child: &&Record| matches!(&child.outcome, Some(Err(error)) if error.kind() == ErrorKind::Budget);
+        let mut refused = Vec::new();
+        for record in self.records.iter().filter(|record| record.outcome.is_none()) {
+            let children = record.children.iter().rev().map(|&child| &self.records[child as usize]);
+            refused.extend(
+                children.filter(|child| child.outcome.is_some()).take_while(over_budget).map(|child| child.number),
+            );
+        }
+        refused.into_iter().for_each(|call| self.reopen(Some(call)));
     }
 
     /// Reopens each collected failure and all that is above it.
@@ -291,7 +327,9 @@ impl History {
             let record = &self.records[number as usize];
             let failed = record.calling.collected && matches!(record.outcome, Some(Err(_)));
             if !record.forgotten && (failed || first_reopened_child.contains_key(&number)) {
-                first_reopened_child.insert(record.calling.parent, number);
+                if number > 0 {
+                    first_reopened_child.insert(record.calling.parent, number);
+                }
                 self.reopen(Some(number));
             }
         }

@@ -12,6 +12,7 @@ use super::entries::{Entries, Outage};
 use super::event::{Change, Event};
 use super::sharing::StoredValues;
 use super::store::{Append, Appended, Head, NewRun, Store};
+use super::update::{Narrator, Update};
 use crate::content::Content;
 use crate::error::Error;
 use crate::id::{Id, Name};
@@ -141,16 +142,21 @@ impl Log {
         (!told.is_empty()).then(|| told.get(seq as usize..).unwrap_or_default().to_vec())
     }
 
-    /// Waits until the event `seq` may be told.
-    pub async fn reached(&self, seq: u32) {
-        self.watch(|entries| (self.told(entries).len() > seq as usize).then_some(())).await;
+    /// Waits until the event `seq` may be told, or a model has written more than `narrator` has passed on.
+    pub async fn follow(&self, seq: u32, mut narrator: Option<&mut Narrator>) -> Vec<Update> {
+        self.watch(|entries| {
+            let updates =
+                narrator.as_mut().map(|narrator| narrator.read_drafts(&entries.drafts, seq)).unwrap_or_default();
+            (!updates.is_empty() || self.told(entries).len() > seq as usize).then_some(updates)
+        })
+        .await
     }
 
     fn told<'a>(&self, entries: &'a Entries) -> &'a [Event] {
         if self.private { &entries.events } else { &entries.events[..entries.committed] }
     }
 
-    async fn watch<T>(&self, check: impl Fn(&Entries) -> Option<T>) -> T {
+    async fn watch<T>(&self, mut check: impl FnMut(&Entries) -> Option<T>) -> T {
         poll_fn(|cx| {
             let mut entries = self.lock();
             let value = check(&entries);

@@ -230,4 +230,8 @@ pub struct Letter {
     pub key: u32,
     /// The answer to the wait, or `None` to cancel the run.
     pub answer: Option<Answer>,
+    /// Set for an outside event, whose content is the answer. It is for whichever wait next has this name,
+    /// so its key is only a number that no event has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<Name>,
 }

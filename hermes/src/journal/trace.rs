@@ -1,14 +1,17 @@
 //! A run as a tree of calls, for people and for assertions.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::event::{CallKind, Calling, Change, Event, Place};
+use super::ledger::Ledger;
 use super::status::Status;
 use super::text::brief;
-use super::wait::WaitReason;
+use super::wait::{Answer, Decision, WaitReason};
+use crate::budget::Spending;
 use crate::content::Content;
 use crate::error::Error;
 use crate::id::{Id, Name};
@@ -57,6 +60,10 @@ pub struct CallTrace {
     pub output: Option<Content>,
     /// Why it failed or was stopped.
     pub error: Option<Error>,
+    /// What it and the calls beneath it spent on models.
+    pub spent: Spending,
+    /// What a person said, if it needed approval.
+    pub decision: Option<Decision>,
     /// Why it waits.
     pub waits_for: Option<WaitReason>,
     #[serde(skip)]
@@ -85,6 +92,9 @@ impl Trace {
                 (_, None) => {}
             }
         }
+        let mut ledger = Ledger::default();
+        ledger.catch_up(events);
+        trace.calls.iter_mut().for_each(|call| call.spent = ledger.spent(call.number));
         trace
     }
 
@@ -108,6 +118,35 @@ impl Trace {
         self.updated_at.since(self.created_at)
     }
 
+    /// What the run has spent on models.
+    pub fn usage(&self) -> Spending {
+        self.calls.first().map_or_else(Spending::default, |root| root.spent)
+    }
+
+    /// What each model was paid.
+    pub fn usage_by_model(&self) -> BTreeMap<&str, Spending> {
+        self.usage_by(|call| Some(call.recipient.strip_prefix("model:").unwrap_or(&call.recipient)))
+    }
+
+    /// What each agent spent in its own calls to models, not counting the agents that it called.
+    pub fn usage_by_agent(&self) -> BTreeMap<&str, Spending> {
+        self.usage_by(|call| {
+            let agent = if call.kind == CallKind::Model { &self.calls[call.parent? as usize] } else { call };
+            Some(agent.recipient.strip_suffix(".process").unwrap_or(&agent.recipient))
+        })
+    }
+
+    /// Totals the calls that spent by themselves: those to models, and to agents that reported their own usage.
+    fn usage_by<'a>(&'a self, key: impl Fn(&'a CallTrace) -> Option<&'a str>) -> BTreeMap<&'a str, Spending> {
+        let spenders = || self.calls.iter().filter(|call| !call.spent.is_zero());
+        let above_a_spender: BTreeSet<_> = spenders().filter_map(|call| call.parent).collect();
+        let mut totals = BTreeMap::new();
+        for call in spenders().filter(|call| !above_a_spender.contains(&call.number)) {
+            key(call).into_iter().for_each(|key| *totals.entry(key).or_default() += call.spent);
+        }
+        totals
+    }
+
     /// Every call, in the order that they were made. The first is the run's own.
     pub fn calls(&self) -> &[CallTrace] {
         &self.calls
@@ -126,7 +165,7 @@ impl Trace {
     /// Each call that is worth showing with the lines that lead to it, parents before their children.
     fn tree(&self) -> Vec<(String, &CallTrace)> {
         let mut children = vec![Vec::new(); self.calls.len()];
-        for call in self.calls.iter().filter(|call| call.kind != CallKind::Decision) {
+        for call in self.calls.iter().filter(|call| call.kind != CallKind::Decision || call.error.is_some()) {
             call.parent.into_iter().for_each(|parent| children[parent as usize].push(call));
         }
         let mut rows = Vec::new();
@@ -163,6 +202,8 @@ impl CallTrace {
             input,
             output,
             error: None,
+            spent: Spending::default(),
+            decision: None,
             waits_for: None,
             called_seq: event.seq,
             ended_seq: status.is_finished().then_some(event.seq),
@@ -194,6 +235,9 @@ impl CallTrace {
             Change::Started => self.attempts += u32::from(!self.attempt_open),
             Change::Retrying { error, .. } => self.retried.push(error.clone()),
             Change::Waiting { reason, .. } => self.waits_for = Some((**reason).clone()),
+            Change::Answered(answer) if let Answer::Decision(decision) = &**answer => {
+                self.decision = Some(decision.clone())
+            }
             Change::Succeeded { .. } => self.output = event.content.clone(),
             Change::Failed { error, .. } | Change::Stopped { error } => self.error = Some(error.clone()),
             _ => {}
@@ -217,8 +261,15 @@ impl CallTrace {
         let attempts = (self.attempts > 1).then(|| format!("{} attempts", self.attempts));
         let retried = self.retried.last().filter(|_| self.error.is_none());
         let retried = retried.map(|error| format!("retried after: {}", brief(&error.message())));
+        let spent = (!self.spent.is_zero()).then(|| self.spent.to_string());
+        let decision = self.decision.as_ref().map(|decision| {
+            let by = decision.by.as_ref().map(|by| format!(" by {}", brief(by))).unwrap_or_default();
+            format!("{}{by}", if decision.approved { "approved" } else { "rejected" })
+        });
         attempts
             .into_iter()
+            .chain(spent)
+            .chain(decision)
             .chain(retried)
             .chain(self.error.iter().map(brief))
             .chain(self.waits_for.iter().map(brief))
@@ -256,6 +307,9 @@ impl fmt::Display for Trace {
             let took = call.duration().map(short).unwrap_or_default();
             let row = format!("{label:width$}  {:9} {start:>9} {took:>9}  {}", call.status, call.remarks().join("; "));
             write!(f, "\n{}", row.trim_end())?;
+        }
+        for (by, totals) in [("agent", self.usage_by_agent()), ("model", self.usage_by_model())] {
+            totals.iter().try_for_each(|(name, spent)| write!(f, "\n{by} {}: {spent}", brief(name)))?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::content::Content;
@@ -48,6 +49,20 @@ pub enum WaitReason {
         /// What it gave, if it finished.
         output: Option<Content>,
     },
+    /// A person must approve the content.
+    Approval {
+        /// What the request is called: a tool's name, or a step's action.
+        label: Name,
+        /// Whether edited content would be used.
+        editable: bool,
+    },
+    /// Time must pass.
+    Sleep,
+    /// An outside event must be signalled.
+    Event {
+        /// Its name.
+        name: Name,
+    },
     /// The run needs something that this process lacks. Add it, and `resume` the run.
     Missing {
         /// The recipient or closure that is gone.
@@ -66,9 +81,28 @@ pub enum Answer {
     Use(Content),
     /// Do not make it: it fails with this message.
     Fail(String),
+    /// A person's decision on a request for approval.
+    Decision(Decision),
     /// Nobody answered in time. Only hermes gives this answer.
     #[doc(hidden)]
     TimedOut,
+}
+
+/// What a person said to a request for approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Whether it was approved.
+    pub approved: bool,
+    /// What was decided on, with any edit.
+    pub content: Content,
+    /// Who decided.
+    pub by: Option<String>,
+    /// Why.
+    pub reason: Option<String>,
+    /// When.
+    #[schemars(with = "String")]
+    pub at: Timestamp,
 }
 
 impl Answer {
@@ -84,7 +118,7 @@ impl Answer {
 
     pub(crate) fn content(&self) -> Option<&Content> {
         match self {
-            Self::Use(content) => Some(content),
+            Self::Use(content) | Self::Decision(Decision { content, .. }) => Some(content),
             _ => None,
         }
     }
@@ -101,6 +135,9 @@ impl fmt::Display for WaitReason {
                     super::text::brief(content)
                 )
             }
+            Self::Approval { .. } => f.write_str("it needs approval"),
+            Self::Sleep => f.write_str("it sleeps"),
+            Self::Event { name } => write!(f, "it waits for the event `{name}`"),
             Self::Missing { what } => write!(f, "{what} is missing from this process"),
         }
     }
@@ -118,6 +155,11 @@ impl WaitReason {
         match (self, answer) {
             (_, Answer::TimedOut) => Some("only hermes says that a wait timed out"),
             (Self::Missing { .. }, _) => Some("add what is missing and `resume` the run, or `cancel` it"),
+            (Self::Approval { .. }, Answer::Decision(_)) => None,
+            (Self::Approval { .. }, _) => Some("it is a request for approval, so `approve` or `reject` it"),
+            (Self::Sleep, _) => Some("it is a sleep, which ends by itself"),
+            (Self::Event { .. }, _) => Some("it waits for an event, so `signal` that"),
+            (_, Answer::Decision(_)) => Some("it is not a request for approval, so `resolve` it"),
             (Self::InDoubt | Self::Diverged { .. }, _) => None,
         }
     }

@@ -64,7 +64,7 @@ impl FlowHandler {
                 Answer::Use(output) => return Ok(output.into()),
                 Answer::Fail(message) => return Err(Error::permanent(message)),
                 // It is missing for as long as this process lives.
-                Answer::Repeat | Answer::TimedOut => {}
+                Answer::Repeat | Answer::TimedOut | Answer::Decision(_) => {}
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What may come between a call and its first attempt: hooks, and a hold on a call that diverged.
+//! What may come between a call and its first attempt: hooks, a hold on a call that diverged, and approval.
 
 use std::future::poll_fn;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use parking_lot::MutexGuard;
 
+use super::approval::approve;
 use super::claims::{divergence, fingerprint};
 use super::frame::{Addressed, Frame, Halt};
 use super::hooking::hook_request;
@@ -46,6 +47,11 @@ pub(super) async fn admit(frame: &Frame, job: &mut Job) -> Result<Option<Reply>,
             journal(frame, job, &request);
         }
     }
+    if job.errand.is_none() {
+        let (route, envelope) = (&frame.tree.router().routes[request.route], &mut request.envelope);
+        envelope.content =
+            approve(frame, route, &envelope.recipient, job.found.record.as_deref(), envelope.content.clone()).await?;
+    }
     frame.amend(request);
     Ok(None)
 }
@@ -70,7 +76,7 @@ fn journal(frame: &Frame, job: &Job, request: &Addressed) {
 
 /// Keeps a call that matches no record from adding to effects that its caller seems to have forgotten.
 async fn hold(frame: &Frame, job: &Job) -> Result<Option<Reply>, Halt> {
-    let Some(caller) = job.parent.as_ref().filter(|_| job.found.suspect) else { return Ok(None) };
+    let Some(caller) = frame.parent.as_ref().filter(|_| job.found.suspect) else { return Ok(None) };
     let claims = || MutexGuard::map(caller.memory.lock(), |memory| &mut **memory.claims.get_or_insert_default());
     let settled = || job.place.is_none() && claims().is_settled();
     claims().hold(frame.node().clone());

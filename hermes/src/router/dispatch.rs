@@ -31,7 +31,7 @@ pub(super) enum Caller<'a> {
 }
 
 pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Dispatch {
-    let Request { to, content, options, mode, place, collected, .. } = request;
+    let Request { to, content, options, mode, place, collected, chat, .. } = request;
     let (tree, parent, opening) = match caller {
         Caller::Handler(frame) => (frame.tree.clone(), Some(frame), None),
         Caller::Outside(tree, opening) => (tree.clone(), None, Some(opening)),
@@ -51,10 +51,13 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
     }
 
     let kind = if mode == Mode::Call { CallKind::Agent } else { CallKind::Start };
-    let mut job = Job { parent, kind, address, place, collected, options, found, errand: None };
+    let above = parent.as_deref();
+    let number = above.map_or(0, Frame::number);
+    let mut job = Job { parent: number, kind, address, place, collected, options, found, chat, errand: None };
     let checked = resolved.and_then(|(listing, action)| {
-        let sender = sender(&job, opening);
-        check(&tree, &mut job, &sender, listing, &content)?;
+        let sender = above.map(|above| &above.request().envelope.recipient).or(opening.map(|opening| &opening.sender));
+        let sender = sender.cloned().unwrap_or_default();
+        check(&tree, above, &mut job, &sender, listing, &content)?;
         Ok((listing, action, sender))
     });
     let (listing, action, sender) = match checked {
@@ -67,15 +70,18 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
         (.., RecipientKind::Tool) => MessageType::ToolCall,
         _ => MessageType::TaskRequest,
     };
-    let mut request = address_to(&tree, &job, id, content, now);
+    let mut request = address_to(&tree, above, &job, id, content, now);
     let envelope = &mut request.envelope;
     (envelope.sender, envelope.recipient, envelope.action) = (sender, listing.name.clone(), action);
     (envelope.message_type, request.route) = (message_type, listing.index);
     match mode {
-        Mode::Call => job.kind = router.routes[listing.index].kind,
+        Mode::Call => {
+            job.kind = router.routes[listing.index].kind;
+            request.limit_to(router.routes[listing.index].budget, job.options.as_deref());
+        }
         Mode::Start | Mode::Notify => job.errand = Some(Box::new(Errand::Start(detach(&mut job, &request.envelope)))),
     }
-    ready(tree, job, request)
+    ready(tree, parent, job, request)
 }
 
 pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
@@ -89,14 +95,23 @@ pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
         return Dispatch::Settled(result);
     }
     let errand = Some(Box::new(Errand::Wait { reason, until }));
-    let (parent, kind) = (Some(parent), CallKind::Wait);
-    let job = Job { parent, kind, address: name, place, collected: false, options: None, found, errand };
+    let job = Job {
+        parent: parent.number(),
+        kind: CallKind::Wait,
+        chat: None,
+        address: name,
+        place,
+        collected: false,
+        options: None,
+        found,
+        errand,
+    };
     if let Err(error) = content.check(tree.router().limits.content_bytes) {
         return Dispatch::Settled(Err(refuse(&tree, &job, id, content, error)));
     }
-    let mut request = address_to(&tree, &job, id, content, Timestamp::now());
+    let mut request = address_to(&tree, Some(&parent), &job, id, content, Timestamp::now());
     request.envelope.recipient = job.address.clone();
-    ready(tree, job, request)
+    ready(tree, Some(parent), job, request)
 }
 
 fn identify(parent: &Frame, address: &str, content: &Content, place: Option<&Place>, sort: u8) -> (Id, Match) {
@@ -128,13 +143,15 @@ fn recorded(tree: &Tree, found: &Match) -> Option<Result<Reply>> {
     Some(record.outcome.clone()?.map_err(|error| error.of_run(&tree.log.id).out_of(record.number)))
 }
 
-fn sender(job: &Job, opening: Option<&Opening>) -> Name {
-    let handler = job.parent.as_ref().map(|parent| &parent.request().envelope.recipient);
-    handler.or(opening.map(|opening| &opening.sender)).cloned().unwrap_or_default()
-}
-
-fn check(tree: &Tree, job: &mut Job, sender: &str, recipient: &Listing, content: &Content) -> Result<()> {
-    let (router, parent) = (tree.router(), job.parent.as_deref());
+fn check(
+    tree: &Tree,
+    parent: Option<&Frame>,
+    job: &mut Job,
+    sender: &str,
+    recipient: &Listing,
+    content: &Content,
+) -> Result<()> {
+    let router = tree.router();
     router.permit(sender, parent.map(|parent| parent.request().route), recipient)?;
     content.check(router.limits.content_bytes)?;
     let Some(parent) = parent else { return Ok(()) };
@@ -163,8 +180,8 @@ fn refuse(tree: &Tree, job: &Job, id: Id, content: Content, error: Error) -> Err
 }
 
 /// A request with all that it inherits, and so far no recipient of its own.
-fn address_to(tree: &Tree, job: &Job, id: Id, content: Content, now: Timestamp) -> Addressed {
-    let above = job.parent.as_ref().map(|parent| parent.request());
+fn address_to(tree: &Tree, parent: Option<&Frame>, job: &Job, id: Id, content: Content, now: Timestamp) -> Addressed {
+    let above = parent.map(Frame::request);
     let mut metadata = above.map_or_else(Metadata::default, |above| above.envelope.metadata.clone());
     metadata.remove("timeout");
     let inherited = above.and_then(|above| above.deadline);
@@ -196,22 +213,27 @@ fn address_to(tree: &Tree, job: &Job, id: Id, content: Content, now: Timestamp) 
         metadata,
         created_at: now,
     };
-    Addressed { envelope, route: above.map_or(0, |above| above.route), deadline, owns_deadline: deadline != inherited }
+    Addressed {
+        envelope,
+        route: above.map_or(0, |above| above.route),
+        deadline,
+        owns_deadline: deadline != inherited,
+        budget: None,
+    }
 }
 
 /// The opening of a run that a handler starts. It inherits the metadata, and not the deadline.
 fn detach(job: &mut Job, envelope: &MessageEnvelope) -> Opening {
     let mut options = job.options.take().unwrap_or_default();
     options.metadata = envelope.metadata.clone();
-    options.metadata.remove("deadline");
-    options.metadata.remove("timeout");
+    options.metadata.remove_limits();
     let (recipient, sender, message_type) =
         (job.address.clone(), envelope.sender.clone(), envelope.message_type.clone());
     Opening { recipient, sender, message_type, detached: true, options: Some(options) }
 }
 
-fn ready(tree: Arc<Tree>, job: Job, request: Addressed) -> Dispatch {
-    let frame = Frame::new(tree, job.parent.as_ref().map_or(1, |parent| parent.depth + 1), request);
+fn ready(tree: Arc<Tree>, parent: Option<Arc<Frame>>, job: Job, request: Addressed) -> Dispatch {
+    let frame = Frame::new(tree, parent, request);
     frame.number.store(job.found.record.as_ref().map_or(0, |record| record.number), Relaxed);
     Dispatch::Deliver(Arc::new(frame), job)
 }

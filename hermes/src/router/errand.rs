@@ -5,7 +5,8 @@ use super::node::Activity;
 use super::waiting::ask;
 use crate::content::Content;
 use crate::envelope::Reply;
-use crate::journal::{Change, Opening, WaitReason};
+use crate::error::{Error, ErrorKind};
+use crate::journal::{Answer, Change, Opening, WaitReason};
 use crate::time::Timestamp;
 
 pub(super) enum Errand {
@@ -27,7 +28,16 @@ impl Errand {
                 frame.idle(Activity::Working, started).await?;
                 Content::encode(&envelope.message_id)
             }
-            Self::Wait { reason, until } => Content::encode(&ask(frame, reason, until, || false).await?),
+            Self::Wait { reason, until } => match (ask(frame, reason.clone(), until, || false).await?, reason) {
+                // A failure and not a result, so that `resume` asks again.
+                (Some(Answer::TimedOut), WaitReason::Approval { .. }) => {
+                    Err(Error::new(ErrorKind::Timeout, "nobody answered in time"))
+                }
+                (Some(Answer::TimedOut), WaitReason::Event { name }) => {
+                    Err(Error::new(ErrorKind::Timeout, format!("the event `{name}` did not come in time")))
+                }
+                (answer, _) => Content::encode(&answer),
+            },
         };
         Ok(output?.into())
     }

@@ -13,8 +13,9 @@ use super::claims::Claims;
 use super::clock::Alarm;
 use super::gate::Permit;
 use super::node::{Activity, Node};
-use super::table::Route;
+use super::route::Route;
 use super::tree::Tree;
+use crate::budget::Budget;
 use crate::envelope::MessageEnvelope;
 use crate::error::{Error, ErrorKind};
 use crate::journal::Change;
@@ -22,6 +23,7 @@ use crate::time::Timestamp;
 
 pub(super) struct Frame {
     pub tree: Arc<Tree>,
+    pub parent: Option<Arc<Frame>>,
     pub depth: usize,
     request: Addressed,
     /// The request after hooks and people have had their say.
@@ -47,6 +49,7 @@ pub(super) struct Addressed {
     pub deadline: Option<Timestamp>,
     /// The deadline is its own. An inherited one is enforced by the call that set it.
     pub owns_deadline: bool,
+    pub budget: Option<Box<Budget>>,
 }
 
 /// What lasts for one attempt.
@@ -75,10 +78,11 @@ impl From<Error> for Halt {
 }
 
 impl Frame {
-    pub fn new(tree: Arc<Tree>, depth: usize, request: Addressed) -> Self {
+    pub fn new(tree: Arc<Tree>, parent: Option<Arc<Self>>, request: Addressed) -> Self {
         Self {
             tree,
-            depth,
+            depth: parent.as_ref().map_or(1, |parent| parent.depth + 1),
+            parent,
             request,
             amended: OnceLock::new(),
             number: AtomicU32::new(0),
@@ -106,6 +110,12 @@ impl Frame {
 
     pub fn number(&self) -> u32 {
         self.number.load(Relaxed)
+    }
+
+    /// The budgets that the call is under, each with the call that has it.
+    pub fn budgets(&self) -> impl Iterator<Item = (&Self, Budget)> {
+        let lineage = std::iter::successors(Some(self), |frame| frame.parent.as_deref());
+        lineage.filter_map(|frame| Some((frame, *frame.request().budget.as_deref()?)))
     }
 
     pub fn is_open(&self) -> bool {

@@ -4,10 +4,12 @@ use std::future::poll_fn;
 
 use futures_util::future::BoxFuture;
 
-use super::attempt::poll_guarded;
 use super::frame::{Addressed, Frame, Halt};
 use super::job::Job;
 use super::node::Activity;
+use super::overseer::poll_guarded;
+use crate::budget::Budget;
+use crate::content::Content;
 use crate::envelope::Reply;
 use crate::error::{Error, ErrorKind, Result};
 use crate::time::earliest;
@@ -17,9 +19,21 @@ pub(super) async fn hook_request(frame: &Frame, job: &mut Job, request: &mut Add
     if router.hooks.is_empty() {
         return Ok(());
     }
-    for hook in &router.hooks {
-        frame.idle(Activity::Working, guard(frame, hook.request(&mut request.envelope))).await?.map_err(refusal)?;
+    // Hooks see the whole of a model's request, and the journal a summary of what they leave.
+    if let Some(chat) = &job.chat {
+        request.envelope.content = Content::encode(&chat.request)?;
     }
+    let hooked = async {
+        for hook in &router.hooks {
+            guard(frame, hook.request(&mut request.envelope)).await.map_err(refusal)?;
+        }
+        job.chat.iter_mut().try_for_each(|chat| request.envelope.content.decode().map(|whole| chat.request = whole))
+    };
+    let hooked = frame.idle(Activity::Working, hooked).await;
+    if let Some(chat) = &job.chat {
+        request.envelope.content = chat.request.summary();
+    }
+    hooked??;
     let after = &request.envelope;
     if (&after.message_id, &after.request_id, &after.sender) != (&before.message_id, &before.request_id, &before.sender)
     {
@@ -37,11 +51,16 @@ pub(super) async fn hook_request(frame: &Frame, job: &mut Job, request: &mut Add
     if (&after.recipient, &after.action) != (&before.recipient, &before.action) {
         job.address = request.address();
         let (listing, action) = router.directory.resolve(&job.address)?;
-        router.permit(&after.sender, job.parent.as_ref().map(|parent| parent.request().route), listing)?;
+        router.permit(&after.sender, frame.parent.as_ref().map(|parent| parent.request().route), listing)?;
         (request.route, request.envelope.recipient, request.envelope.action) =
             (listing.index, listing.name.clone(), action);
         job.kind = router.routes[listing.index].kind;
     }
+    let hooks = request.envelope.metadata.max_tokens().filter(|&tokens| Some(tokens) != before.metadata.max_tokens());
+    request.limit_to(
+        Budget::tightest(router.routes[request.route].budget, hooks.map(Budget::tokens)),
+        job.options.as_deref(),
+    );
     Ok(())
 }
 

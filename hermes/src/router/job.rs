@@ -1,26 +1,27 @@
 //! What a delivery needs to know beside its envelope.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-
 use smol_str::format_smolstr;
 
 use super::claims::Match;
 use super::errand::Errand;
-use super::frame::{Addressed, Frame};
+use super::frame::Addressed;
+use crate::budget::Budget;
+use crate::context::Chat;
 use crate::id::{Id, Name};
 use crate::journal::{CallKind, Calling, CallingExtra, Place};
 use crate::policy::CallOptions;
 use crate::time::Timestamp;
 
 pub(super) struct Job {
-    pub parent: Option<Arc<Frame>>,
+    /// The number of the call that makes it.
+    pub parent: u32,
     pub kind: CallKind,
     pub address: Name,
     pub place: Option<Place>,
     pub collected: bool,
     pub options: Option<Box<CallOptions>>,
     pub found: Match,
+    pub chat: Option<Box<Chat>>,
     pub errand: Option<Box<Errand>>,
 }
 
@@ -28,7 +29,7 @@ impl Job {
     /// The call as the journal has it.
     pub fn calling(&self, message_id: Id, deadline: Option<Timestamp>, original: Option<Id>) -> Calling {
         Calling {
-            parent: self.parent.as_ref().map_or(0, |parent| parent.number.load(Relaxed)),
+            parent: self.parent,
             message_id,
             recipient: self.address.clone(),
             kind: self.kind,
@@ -40,6 +41,16 @@ impl Job {
 }
 
 impl Addressed {
+    /// Puts the call under its recipient's budget and its own.
+    pub fn limit_to(&mut self, recipients: Option<Budget>, options: Option<&CallOptions>) {
+        let recipients = recipients.filter(|_| !options.is_some_and(|options| options.budget_renewed));
+        self.budget = Budget::tightest(recipients, options.and_then(|options| options.budget)).map(Box::new);
+        if let Some(tokens) = self.budget.as_ref().and_then(|budget| budget.tokens) {
+            let inherited = self.envelope.metadata.max_tokens().unwrap_or(tokens);
+            self.envelope.metadata.insert("max_tokens", tokens.min(inherited));
+        }
+    }
+
     /// The recipient, with its action if it has one.
     pub fn address(&self) -> Name {
         match &self.envelope.action {

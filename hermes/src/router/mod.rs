@@ -3,11 +3,14 @@
 //! `dispatch` names and checks a call, `launch` sets it going, and `delivery` sees it through its attempts.
 
 mod admission;
-mod attempt;
+mod approval;
+mod attempts;
+mod budgeting;
 mod claims;
 mod clock;
 mod delivery;
 mod dispatch;
+mod ending;
 mod errand;
 mod frame;
 mod gate;
@@ -15,8 +18,12 @@ mod hook;
 mod hooking;
 mod job;
 mod launch;
+mod model;
 mod node;
+mod overseer;
+mod pace;
 mod retry;
+mod route;
 mod scope;
 mod table;
 mod tree;
@@ -26,6 +33,7 @@ pub(crate) use clock::{Alarm, WorkClock};
 pub(crate) use gate::{Gate, Permit};
 pub use hook::Hook;
 pub(crate) use node::{Activity, Stop};
+pub(crate) use route::Registration;
 pub(crate) use scope::Root;
-pub(crate) use table::{Limits, Policies, Registration, Router};
+pub(crate) use table::{Limits, Policies, Router};
 pub(crate) use tree::{Host, Tree};

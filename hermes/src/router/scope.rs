@@ -17,7 +17,7 @@ use crate::context::{Context, Delivery, Recall, Request, Scope, WaitRequest};
 use crate::envelope::{MessageEnvelope, Reply};
 use crate::error::Result;
 use crate::id::{Id, Name};
-use crate::journal::{Answer, CallKind, Calling, Change, Opening, Place};
+use crate::journal::{Answer, CallKind, Calling, Change, Opening, Place, Status};
 use crate::time::Timestamp;
 
 /// A handle on a run's own call.
@@ -67,10 +67,13 @@ impl Frame {
         self.request().envelope.message_id.derive(label, detail)
     }
 
-    fn recorded(&self, id: &Id) -> Option<Content> {
-        self.replaying
-            .load(Relaxed)
-            .then(|| self.tree.log.lock().history().find(id).map(|record| record.input.clone()))?
+    fn recorded(&self, id: &Id) -> Option<Result<Content>> {
+        let mut entries = self.replaying.load(Relaxed).then(|| self.tree.log.lock())?;
+        let record = entries.history().find(id)?;
+        let skipped = (record.status == Status::Skipped).then(|| Ok(Content::default().into()));
+        Some(
+            record.outcome.clone().or(skipped)?.map(|reply| reply.content).map_err(|error| error.out_of(record.number)),
+        )
     }
 
     /// Journals something beneath this call that reaches no recipient, and gives its number.
@@ -84,7 +87,8 @@ impl Frame {
     ) -> Result<u32> {
         content.check(self.tree.router().limits.content_bytes)?;
         let (parent, place) = (self.number(), place.cloned());
-        let calling = Calling { parent, message_id, recipient, kind, place, collected: false, extra: None };
+        let calling =
+            Calling { parent, message_id, recipient, kind, place, collected: kind == CallKind::Decision, extra: None };
         Ok(self.tree.log.lock().open_call(Timestamp::now(), calling, content))
     }
 }
@@ -117,7 +121,7 @@ impl Scope for Frame {
         }
         let id = self.memory.lock().claims.get_or_insert_default().identify(self.id_beneath(&name, RECORD));
         if let Some(content) = self.recorded(&id) {
-            return Ok(Recall::Recorded(content));
+            return Ok(Recall::Recorded(content?));
         }
         let own_work = OwnWork::begin(self.node());
         let record = async move |content| {
@@ -140,12 +144,17 @@ impl Scope for Frame {
         decide: &mut dyn FnMut() -> Result<Content>,
     ) -> Result<Content> {
         let id = self.id_beneath(&place.step, DECISION | place.detail()).derive(role, 0);
-        if let Some(content) = self.recorded(&id) {
-            return Ok(content);
+        if let Some(recorded) = self.recorded(&id) {
+            return recorded;
         }
-        let content = decide()?;
-        self.journal(id, Name::new_static(role), CallKind::Decision, Some(place), content.clone())?;
-        Ok(content)
+        let journal =
+            |content| self.journal(id.clone(), Name::new_static(role), CallKind::Decision, Some(place), content);
+        decide().and_then(|content| journal(content.clone()).map(|_| content)).or_else(|error| {
+            let call = journal(Content::default())?;
+            let error = error.out_of(call);
+            self.tree.log.lock().note(call, Change::Failed { error: error.clone(), cause: None });
+            Err(error)
+        })
     }
 
     fn pin(&self, name: &Name, current: &Content) -> Content {

@@ -1,31 +1,17 @@
 //! The routing table: each recipient with its limits and permissions, fixed when the runtime is built.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use foldhash::HashMap;
 
-use foldhash::{HashMap, HashSet};
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-
-use super::gate::Gate;
 use super::hook::Hook;
-use crate::agent::Agent;
-use crate::card::{AgentCard, Directory, Listing, RecipientKind, ToolCard, matches_pattern};
+use super::route::{Registration, Route, config};
+use crate::card::{Directory, Listing, RecipientKind, matches_pattern};
 use crate::content::Content;
-use crate::context::{Context, Handler};
-use crate::envelope::{MessageEnvelope, Reply};
+use crate::envelope::MessageEnvelope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::Name;
-use crate::journal::{CallKind, Opening};
-use crate::policy::{Policy, RetryPolicy};
+use crate::journal::Opening;
+use crate::policy::Policy;
 use crate::suggest;
-use crate::tool::Tool;
-
-const AGENT_TIMEOUT: Duration = Duration::from_secs(60);
-const TOOL_TIMEOUT: Duration = Duration::from_secs(30);
-/// Keeps one blocking tool from taking every thread.
-const BLOCKING_CONCURRENCY: usize = 16;
 
 pub(crate) struct Router {
     pub directory: Directory,
@@ -39,28 +25,6 @@ pub(crate) struct Router {
 pub(crate) struct Limits {
     pub content_bytes: usize,
     pub depth: usize,
-}
-
-pub(super) struct Route {
-    pub handler: Arc<dyn Handler>,
-    pub kind: CallKind,
-    pub timeout: Option<Duration>,
-    /// Whether the timeout counts the time of the calls that the handler makes.
-    pub timeout_includes_calls: bool,
-    pub retry: RetryPolicy,
-    pub gate: Option<Arc<Gate>>,
-    /// Its last call ended at once, so the next is not worth a task.
-    pub quick: AtomicBool,
-    /// The listings of the tools that it may call, or `None` for any.
-    tools: Option<Arc<HashSet<usize>>>,
-    senders: Vec<Name>,
-}
-
-/// A recipient, with what it said of itself.
-pub(crate) enum Registration {
-    Agent(Arc<dyn Agent>, AgentCard),
-    Tool(Arc<dyn Tool>, ToolCard),
-    Flow(Arc<dyn Handler>),
 }
 
 /// The policies that the runtime was given.
@@ -127,74 +91,5 @@ impl Router {
             opening.recipient = listing.name.clone();
         }
         opening.options.as_mut().map_or(Ok(()), |options| options.normalize())
-    }
-}
-
-impl Route {
-    fn new(recipient: &Registration, own: Policy, general: Policy, directory: &Directory) -> Result<Self> {
-        let (handler, kind, policy): (Arc<dyn Handler>, _, _) = match recipient {
-            Registration::Agent(agent, card) => {
-                let default = Policy::new().timeout(AGENT_TIMEOUT).retry(RetryPolicy::default());
-                (Arc::new(agent.clone()), CallKind::Agent, card.policy.or(general).or(default))
-            }
-            Registration::Tool(tool, card) => {
-                let mut default = Policy::new().timeout(TOOL_TIMEOUT).retry(RetryPolicy::retries(1));
-                default.concurrency = card.blocking.then_some(BLOCKING_CONCURRENCY);
-                let kind = if card.idempotent { CallKind::Tool } else { CallKind::Effect };
-                (Arc::new(tool.clone()), kind, card.policy.or(general).or(default))
-            }
-            // A flow does no work of its own, so the runtime's policy is for its steps.
-            Registration::Flow(_) if own.concurrency.is_some() => {
-                return Err(config("a flow holds no permit: limit its steps' recipients, or set `max_runs`".into()));
-            }
-            Registration::Flow(flow) => (flow.clone(), CallKind::Flow, Policy::new()),
-        };
-        let policy = own.or(policy);
-        if policy.concurrency == Some(0) {
-            return Err(config("a concurrency of 0 would let nothing run".into()));
-        }
-        let card = if let Registration::Agent(_, card) = recipient { Some(card) } else { None };
-        Ok(Self {
-            handler,
-            kind,
-            timeout: policy.timeout,
-            timeout_includes_calls: kind != CallKind::Agent,
-            retry: policy.retry.unwrap_or(RetryPolicy::none()),
-            gate: policy.concurrency.map(Gate::new),
-            quick: AtomicBool::new(false),
-            tools: card.map(|card| granted(card, directory).map(Arc::new)).transpose()?,
-            senders: card.map(|card| card.senders.clone()).unwrap_or_default(),
-        })
-    }
-
-    /// The route of another action of the same agent, behind the same gate.
-    fn share(&self) -> Self {
-        let (handler, gate) = (self.handler.clone(), self.gate.clone());
-        Self { handler, gate, tools: self.tools.clone(), senders: self.senders.clone(), quick: false.into(), ..*self }
-    }
-}
-
-fn granted(card: &AgentCard, directory: &Directory) -> Result<HashSet<usize>> {
-    let mut granted = HashSet::default();
-    for entry in &card.tools {
-        let listings = directory.select(entry).map_err(|error| config(format!("in `tools(..)`: {error}")))?;
-        granted.extend(listings.iter().map(|listing| listing.index));
-    }
-    Ok(granted)
-}
-
-fn config(message: String) -> Error {
-    Error::new(ErrorKind::Config, message)
-}
-
-impl Handler for Arc<dyn Agent> {
-    fn handle<'a>(&'a self, ctx: &'a Context) -> BoxFuture<'a, Result<Reply>> {
-        self.process(ctx.envelope().clone(), ctx).map(|reply| reply?.into_reply()).boxed()
-    }
-}
-
-impl Handler for Arc<dyn Tool> {
-    fn handle<'a>(&'a self, ctx: &'a Context) -> BoxFuture<'a, Result<Reply>> {
-        self.call(ctx.envelope().content.clone(), ctx).map(|output| output.map(Reply::from)).boxed()
     }
 }

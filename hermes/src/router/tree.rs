@@ -11,8 +11,8 @@ use super::node::Node;
 use super::table::Router;
 use crate::content::Content;
 use crate::error::Result;
-use crate::id::Id;
-use crate::journal::{Change, Destination, Letter, Log, Lost, Opening};
+use crate::id::{Id, Name};
+use crate::journal::{Answer, Change, Destination, Letter, Log, Lost, Opening, WaitReason};
 use crate::time::Timestamp;
 
 /// What the Router needs from whoever owns its runs.
@@ -35,6 +35,8 @@ pub(crate) struct Tree {
     suspending: AtomicBool,
     /// The calls that wait for an answer, by number.
     pub(super) waiters: Mutex<HashMap<u32, Waiter>>,
+    /// Every outside event that the run has been sent, by name.
+    events: Mutex<HashMap<Name, Vec<Answer>>>,
 }
 
 pub(super) struct Waiter {
@@ -45,7 +47,7 @@ pub(super) struct Waiter {
 
 impl Tree {
     pub fn new(log: Log, host: Arc<dyn Host>) -> Self {
-        Self { log, host, suspending: AtomicBool::new(false), waiters: Mutex::default() }
+        Self { log, host, suspending: AtomicBool::new(false), waiters: Mutex::default(), events: Mutex::default() }
     }
 
     pub(super) fn router(&self) -> &Router {
@@ -70,25 +72,53 @@ impl Tree {
         self.waiters.lock().values().filter_map(|waiter| waiter.due).min()
     }
 
-    /// Journals the answers among the run's letters, and gives whether one of them cancels it.
+    /// Takes back the waits that an earlier attempt made, and that this one has not come to.
+    pub fn withdraw_stale_waits(&self) {
+        let waiters = self.waiters.lock();
+        self.log
+            .lock()
+            .withdraw_waits("its caller no longer asks for it", |record| !waiters.contains_key(&record.number));
+    }
+
+    /// Journals the answers among the run's letters, which are all that it has had. Gives whether one cancels it.
     pub fn read_letters(&self, letters: Vec<Letter>) -> bool {
-        let (mut cancelled, mut answered) = (false, Vec::new());
-        let mut entries = self.log.lock();
-        entries.letters_read = letters.len();
-        for Letter { key, answer } in letters {
-            let history = entries.history();
-            match (answer, history.waiting_at(key)) {
-                (None, _) => cancelled |= key == history.life,
-                (Some(answer), Some(call)) => {
-                    entries.note(call, Change::Answered(Box::new(answer)));
-                    answered.push(call);
+        let mut cancelled = false;
+        let first_new = std::mem::replace(&mut self.log.lock().letters_read, letters.len());
+        for Letter { key, answer, event } in letters.into_iter().skip(first_new) {
+            match (answer, event) {
+                (None, _) => cancelled |= key == self.log.lock().history().life,
+                (Some(answer), Some(name)) => {
+                    self.events.lock().entry(name.clone()).or_default().push(answer);
+                    self.hand_out_events(&name);
                 }
-                (Some(_), None) => {}
+                (Some(answer), None) => {
+                    let call = self.log.lock().history().waiting_at(key);
+                    call.into_iter().for_each(|call| self.answer(call, answer.clone()));
+                }
             }
         }
-        drop(entries);
-        let waiters = self.waiters.lock();
-        answered.iter().filter_map(|call| waiters.get(call)).for_each(|waiter| waiter.node.rouse());
         cancelled
+    }
+
+    /// Gives the outside events called `name` that no wait has had to the oldest waits for them.
+    pub(super) fn hand_out_events(&self, name: &Name) {
+        let events = self.events.lock();
+        let next = || {
+            let mut entries = self.log.lock();
+            let history = entries.history();
+            let event = events.get(name)?.get(history.events_taken.get(name).copied().unwrap_or_default())?;
+            let awaits = |reason: &WaitReason| matches!(reason, WaitReason::Event { name: awaited } if awaited == name);
+            let waiting =
+                history.waiting().find(|record| record.wait.as_ref().is_some_and(|wait| awaits(&wait.reason)))?;
+            Some((waiting.number, event.clone()))
+        };
+        while let Some((call, event)) = next() {
+            self.answer(call, event);
+        }
+    }
+
+    fn answer(&self, call: u32, answer: Answer) {
+        self.log.lock().note(call, Change::Answered(Box::new(answer)));
+        self.waiters.lock().get(&call).into_iter().for_each(|waiter| waiter.node.rouse());
     }
 }

@@ -32,6 +32,9 @@ pub(super) async fn ask(
 
     let due = earliest(wait.until, frame.request().deadline);
     tree.waiters.lock().insert(call, Waiter { node: frame.node().clone(), due });
+    if let WaitReason::Event { name } = &wait.reason {
+        tree.hand_out_events(name);
+    }
     let settled = || {
         poll_fn(|_| match current().and_then(|wait| wait.answer) {
             None if !moot() => Poll::Pending,
@@ -73,7 +76,12 @@ async fn post_timeout(frame: &Frame, key: u32) {
     let tree = &frame.tree;
     // The key names an event, which must outlast a crash if the letter does.
     while tree.commit().await.is_err()
-        || tree.host.clone().post(&tree.log.id, Letter { key, answer: Some(Answer::TimedOut) }).await.is_err()
+        || tree
+            .host
+            .clone()
+            .post(&tree.log.id, Letter { key, answer: Some(Answer::TimedOut), event: None })
+            .await
+            .is_err()
     {
         tokio::time::sleep(STORE_RETRY).await;
     }

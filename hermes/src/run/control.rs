@@ -7,14 +7,18 @@ use std::time::Duration;
 use super::engine::{Engine, not_found};
 use super::live::{End, Run};
 use super::takeover::Intent;
+use crate::content::Content;
 use crate::error::{Error, ErrorKind, Result};
-use crate::journal::{Answer, History, Letter, Status, Wait};
+use crate::id::Id;
+use crate::journal::{Answer, History, Letter, Status, Wait, brief};
 use crate::router::Host;
 use crate::suggest;
 use crate::time::Timestamp;
 
 /// How long a shutdown waits for the store to take the last events of the runs that it suspends.
 const LAST_WRITES: Duration = Duration::from_secs(5);
+/// Each one that comes makes the run read its whole inbox.
+const MOST_EVENTS: u32 = 1_000;
 
 impl Engine {
     /// Returns once the run has ended, or once it has been told to if another process has it.
@@ -23,7 +27,7 @@ impl Engine {
         if history.status.is_some_and(Status::is_finished) {
             return Ok(());
         }
-        self.clone().post(id, Letter { key: history.life, answer: None }).await?;
+        self.clone().post(id, Letter { key: history.life, answer: None, event: None }).await?;
         // A handler would wait for its own end.
         while !self.router.is_handling() && !self.is_closing() {
             let taken = self.take_over(id.into(), Intent::Cancel);
@@ -70,8 +74,34 @@ impl Engine {
         if wait.until.is_some_and(|until| until <= Timestamp::now()) {
             return Err(refused(ErrorKind::Conflict, "it has timed out"));
         }
-        let first = self.clone().post(&wait.request_id, Letter { key, answer: Some(answer) }).await?;
+        let first = self.clone().post(&wait.request_id, Letter { key, answer: Some(answer), event: None }).await?;
         if first { Ok(()) } else { Err(refused(ErrorKind::Conflict, "it has been answered already")) }
+    }
+
+    pub async fn signal(self: &Arc<Self>, id: &str, name: &str, content: Content) -> Result<()> {
+        content.check(self.router.limits.content_bytes)?;
+        let refused = |kind, why: String| {
+            Err(Error::new(kind, format!("cannot signal `{}`: {why}", brief(&name))).of_run(&id.into()))
+        };
+        loop {
+            match self.status(id).await? {
+                status if status.is_finished() => return refused(ErrorKind::Conflict, format!("the run is {status}")),
+                _ if name.len() > Id::MAX_LEN => {
+                    return refused(ErrorKind::BadInput, format!("a name has at most {} bytes", Id::MAX_LEN));
+                }
+                _ => {}
+            }
+            let sent = self.store.inbox(id).await?.iter().filter(|letter| letter.event.is_some()).count() as u32;
+            if sent >= MOST_EVENTS {
+                return refused(ErrorKind::Limit, format!("the run has had its limit of {MOST_EVENTS} events"));
+            }
+            // Counted down from the top, where no wait's key is. Another sender may take this one first.
+            let letter =
+                Letter { key: u32::MAX - sent, answer: Some(Answer::Use(content.clone())), event: Some(name.into()) };
+            if self.clone().post(id, letter).await? {
+                return Ok(());
+            }
+        }
     }
 
     /// Lets live runs go on for the grace period, and leaves the rest resumable.

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 use super::registry::Registry;
+use crate::budget::Budget;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::Id;
 use crate::journal::{Destination, Presence, Store};
@@ -32,6 +33,7 @@ pub(crate) struct Engine {
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
     pub run_timeout: Duration,
+    pub budget: Option<Budget>,
     pub max_runs: usize,
     pub shutdown_grace: Duration,
 }

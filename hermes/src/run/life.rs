@@ -31,7 +31,10 @@ impl Engine {
     /// Opens a run, or gives the one that is live under its id.
     ///
     /// A caller's own run works on the caller's thread until it has to wait.
-    pub(super) fn open_run(self: &Arc<Self>, birth: Birth) -> Result<Arc<Run>, Arc<Run>> {
+    pub(super) fn open_run(self: &Arc<Self>, mut birth: Birth) -> Result<Arc<Run>, Arc<Run>> {
+        if let Some(budget) = self.settings.budget {
+            birth.opening.options.get_or_insert_default().budget.get_or_insert(budget);
+        }
         let run = self.register(birth.id.clone())?;
         let inline = !birth.opening.detached;
         run.log().lock().append(birth.at, 0, Change::Opened(birth.opening.clone()), Some(birth.input.clone()));

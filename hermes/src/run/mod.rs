@@ -2,6 +2,7 @@
 
 mod control;
 mod engine;
+mod following;
 mod life;
 mod live;
 mod reading;

@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryStreamExt};
-
 use super::engine::{Engine, not_found, shut_down};
 use super::live::{End, Run, waiting};
 use super::takeover::result_of;
 use crate::envelope::Reply;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::id::Id;
 use crate::journal::{Event, History, RunFilter, RunSummary, Status, Wait, load};
 
@@ -26,7 +23,7 @@ impl Engine {
         Some(self.events_from(id, 0).await?).filter(|events| !events.is_empty()).ok_or_else(|| not_found(id))
     }
 
-    async fn events_from(&self, id: &str, seq: u32) -> Result<Vec<Event>> {
+    pub(super) async fn events_from(&self, id: &str, seq: u32) -> Result<Vec<Event>> {
         if let Some(run) = self.live.get(id) {
             if let Some(events) = run.log().read(seq) {
                 return Ok(events);
@@ -75,6 +72,26 @@ impl Engine {
         Ok(waits)
     }
 
+    pub async fn all_waits(&self) -> Result<Vec<Wait>> {
+        let statuses = vec![Status::Waiting, Status::Running, Status::Retry, Status::Pending];
+        let (mut filter, mut all) = (RunFilter { statuses, limit: 1_000, ..RunFilter::default() }, Vec::new());
+        loop {
+            let page = self.list(&filter).await?;
+            for run in &page {
+                match self.waits(&run.request_id).await {
+                    Err(gone) if gone.kind() == ErrorKind::NotFound => {}
+                    waits => all.extend(waits?.into_iter().rev().map(|(_, wait)| wait)),
+                }
+            }
+            if page.len() < filter.limit {
+                all.reverse();
+                all.sort_by_key(|wait| wait.since);
+                return Ok(all);
+            }
+            filter.before = page.last().map(|run| run.request_id.clone());
+        }
+    }
+
     /// Waits for a run's result, wherever it runs. `known` is the run as it was last live here.
     pub async fn result(&self, id: &Id, mut known: Option<Arc<Run>>, patience: Patience) -> Result<Reply> {
         let (mut watch, mut news) = (self.live.watch(id), self.news.subscribe());
@@ -107,40 +124,6 @@ impl Engine {
                     run = watch.next() => known = run,
                     _ = news.changed() => {}
                 }
-            }
-        }
-    }
-
-    /// A run's events from `seq` on, until it has finished.
-    pub fn events(self: Arc<Self>, id: Id, seq: u32) -> BoxStream<'static, Result<Event>> {
-        let batches = stream::try_unfold((self, id, seq), async |(engine, id, seq)| {
-            let batch = engine.next_events(&id, seq).await?;
-            let next = batch.last().map(|last| (engine, id, last.seq + 1));
-            Ok::<_, crate::error::Error>(next.map(|next| (stream::iter(batch).map(Ok), next)))
-        });
-        batches.try_flatten().boxed()
-    }
-
-    /// Waits for at least one event from `seq` on, unless the run has finished before it.
-    async fn next_events(&self, id: &Id, seq: u32) -> Result<Vec<Event>> {
-        let (mut watch, mut news) = (self.live.watch(id), self.news.subscribe());
-        loop {
-            let live = self.live.get(id);
-            let finished = live.is_none() && self.status(id).await?.is_finished();
-            let events = self.events_from(id, seq).await?;
-            if finished || !events.is_empty() {
-                return Ok(events);
-            }
-            match live {
-                Some(run) => tokio::select! {
-                    () = run.log().reached(seq) => {}
-                    _ = run.ended() => {}
-                },
-                None if self.is_closing() => return Err(shut_down().of_run(id)),
-                None => tokio::select! {
-                    _ = watch.next() => {}
-                    _ = news.changed() => {}
-                },
             }
         }
     }

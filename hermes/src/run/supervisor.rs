@@ -99,6 +99,7 @@ async fn drive(
         let expiry = clock.set(now, activity == Activity::Working, run.log().lock().halted_for(now));
         if activity == Activity::Waiting && !root.is_stopping() {
             parked_until = Some(run.tree.next_due());
+            run.tree.withdraw_stale_waits();
             run.tree.suspend();
             root.stop(Stop::cancel("the run parked"));
         } else if alarm.rings(expiry, now, cx) {

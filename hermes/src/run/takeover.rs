@@ -3,9 +3,9 @@
 use super::live::{End, Run};
 use super::supervisor::{CANCELLED, Exit, cancel, orphan};
 use crate::envelope::Reply;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::id::Id;
-use crate::journal::{Change, Entries, Event, Letter, Resumption, WaitReason};
+use crate::journal::{Change, Entries, Event, Letter, Record, Resumption, WaitReason};
 
 const MOST_FRUITLESS_RECOVERIES: u32 = 3;
 
@@ -50,7 +50,10 @@ pub(super) fn take_up(
         }
         (None, _) => entries.note(0, Change::Recovered),
     }
-    withdraw_missing(run.id(), entries);
+    // What was missing may be here now. If it is not, its flow will say so again.
+    let missing =
+        |record: &Record| record.wait.as_ref().is_some_and(|wait| matches!(wait.reason, WaitReason::Missing { .. }));
+    entries.withdraw_waits("the run was taken up again", missing);
     entries.raise_doubts();
     None
 }
@@ -63,16 +66,6 @@ fn give_up(id: &Id, entries: &mut Entries) -> End {
     entries.stop_beneath(0, &error);
     entries.note(0, Change::Failed { error: error.clone(), cause: None });
     End::Finished(Err(error))
-}
-
-/// What was missing may be here now. If it is not, its flow will say so again.
-fn withdraw_missing(id: &Id, entries: &mut Entries) {
-    for (seq, wait) in entries.history().waits(id) {
-        if let (WaitReason::Missing { .. }, Some(call)) = (wait.reason, entries.history().waiting_at(seq)) {
-            entries
-                .note(call, Change::Stopped { error: Error::new(ErrorKind::Cancelled, "the run was taken up again") });
-        }
-    }
 }
 
 /// The result of a run whose journal is `events`, if it has finished.

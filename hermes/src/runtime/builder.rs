@@ -1,31 +1,27 @@
 //! Gathers recipients and settings, checks them, and makes a [`Runtime`].
 
-use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
-
 use super::handle::Runtime;
+use super::recipients::Recipients;
 use crate::agent::Agent;
-use crate::card::Directory;
+use crate::budget::Budget;
 use crate::error::{Error, ErrorKind, Result};
 use crate::flow::Flow;
 use crate::id::Name;
 use crate::journal::Store;
-use crate::orchestrator;
+use crate::model_trait::{Model, ModelSettings};
 use crate::policy::{Policy, RetryPolicy};
-use crate::router::{Hook, Limits, Policies, Registration, Router};
+use crate::router::{Hook, Limits, Policies, Router};
 use crate::run::{Engine, Settings};
 use crate::store::{self, MemoryStore};
-use crate::tool::{IntoTools, Tool};
+use crate::tool::IntoTools;
 
 /// Makes a [`Runtime`]. Mistakes in what it is given are reported by the method that names the store.
 #[must_use]
 pub struct RuntimeBuilder {
-    agents: Vec<Arc<dyn Agent>>,
-    tools: Vec<Arc<dyn Tool>>,
-    flows: Vec<Flow>,
+    recipients: Recipients,
     hooks: Vec<Box<dyn Hook>>,
     policies: Policies,
     limits: Limits,
@@ -37,14 +33,13 @@ impl Runtime {
     /// A builder with nothing registered, and the default settings.
     pub fn builder() -> RuntimeBuilder {
         RuntimeBuilder {
-            agents: Vec::new(),
-            tools: Vec::new(),
-            flows: Vec::new(),
+            recipients: Recipients::default(),
             hooks: Vec::new(),
             policies: Policies::default(),
             limits: Limits { content_bytes: 16 << 20, depth: 32 },
             settings: Settings {
                 run_timeout: Duration::from_secs(20 * 60),
+                budget: None,
                 max_runs: 100_000,
                 shutdown_grace: Duration::from_secs(20),
             },
@@ -56,19 +51,37 @@ impl Runtime {
 impl RuntimeBuilder {
     /// Registers an agent, and the function tools that it lists.
     pub fn agent(mut self, agent: impl Agent) -> Self {
-        self.agents.push(Arc::new(agent));
+        self.recipients.agents.push(Arc::new(agent));
         self
     }
 
     /// Registers a tool, the tools of a `#[tools]` value, or those of a `ToolRegistry`.
     pub fn tool(mut self, tools: impl IntoTools) -> Self {
-        self.tools.extend(tools.into_tools());
+        self.recipients.tools.extend(tools.into_tools());
         self
     }
 
     /// Registers a flow.
     pub fn flow(mut self, flow: Flow) -> Self {
-        self.flows.push(flow);
+        self.recipients.flows.push(flow);
+        self
+    }
+
+    /// Registers a model under the name that agents ask for it by.
+    pub fn model(mut self, name: impl Into<Name>, model: impl Model) -> Self {
+        self.recipients.models.push((name.into(), Arc::new(model)));
+        self
+    }
+
+    /// Sets the limits, price and fallback of the model that is registered as `name`.
+    pub fn model_settings(mut self, name: impl Into<Name>, settings: ModelSettings) -> Self {
+        self.recipients.model_settings.insert(name.into(), settings);
+        self
+    }
+
+    /// Sets the budget of every run that is not given one of its own.
+    pub fn budget(mut self, budget: Budget) -> Self {
+        self.settings.budget = Some(budget);
         self
     }
 
@@ -155,22 +168,8 @@ impl RuntimeBuilder {
         if self.settings.max_runs == 0 {
             return Err(Error::new(ErrorKind::Config, "a `max_runs` of 0 would let nothing run"));
         }
-        let mut registered = Registered::default();
-        self.tools.into_iter().try_for_each(|tool| registered.tool(tool))?;
-        for agent in self.agents {
-            for tool in agent.tools() {
-                if !registered.has_this(&tool) {
-                    registered.tool(tool)?;
-                }
-            }
-            let card = agent.card();
-            registered.directory.add_agent(&card)?;
-            registered.by_name.insert(card.name.clone(), Registration::Agent(agent, card));
-        }
-        let names: Vec<Name> = self.flows.iter().map(|flow| flow.name().into()).collect();
-        let flows = orchestrator::install(self.flows, &mut registered.directory)?;
-        registered.by_name.extend(names.into_iter().zip(flows.into_iter().map(Registration::Flow)));
-        Router::new(registered.directory, registered.by_name, &self.policies, self.hooks, self.limits)
+        let (directory, by_name) = self.recipients.register()?;
+        Router::new(directory, by_name, &self.policies, self.hooks, self.limits)
     }
 }
 
@@ -178,25 +177,4 @@ async fn recovered(router: Router, settings: Settings, store: Arc<dyn Store>) ->
     let engine = Engine::new(router, settings, store, false);
     engine.recover().await?;
     Ok(Runtime { engine })
-}
-
-#[derive(Default)]
-struct Registered {
-    directory: Directory,
-    by_name: HashMap<Name, Registration>,
-}
-
-impl Registered {
-    fn tool(&mut self, tool: Arc<dyn Tool>) -> Result<()> {
-        let card = tool.card();
-        self.directory.add_tool(&card)?;
-        self.by_name.insert(card.name.clone(), Registration::Tool(tool, card));
-        Ok(())
-    }
-
-    /// Several agents may bring the same function tool along. Another tool of that name is a mistake.
-    fn has_this(&self, tool: &Arc<dyn Tool>) -> bool {
-        let type_of = |tool: &Arc<dyn Tool>| (&**tool as &dyn Any).type_id();
-        matches!(self.by_name.get(&tool.card().name), Some(Registration::Tool(known, _)) if type_of(known) == type_of(tool))
-    }
 }

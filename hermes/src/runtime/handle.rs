@@ -12,7 +12,7 @@ use crate::card::Directory;
 use crate::envelope::{MessageEnvelope, MessageType};
 use crate::error::Result;
 use crate::id::Id;
-use crate::journal::{Answer, Event, Status, Trace, Wait};
+use crate::journal::{Event, Status, Trace, Update};
 use crate::policy::CallOptions;
 use crate::run::{Engine, Patience};
 
@@ -95,18 +95,6 @@ impl Runtime {
         self.engine.cancel(id.as_ref()).await
     }
 
-    /// What a run waits for, the oldest first.
-    pub async fn waits(&self, id: impl AsRef<str>) -> Result<Vec<Wait>> {
-        Ok(self.engine.waits(id.as_ref()).await?.into_iter().map(|(_, wait)| wait).collect())
-    }
-
-    /// Says what to do about a call that is in doubt or has diverged. The first answer wins.
-    ///
-    /// `id` is the wait's, or the run's if it has only one. It returns once the answer is committed.
-    pub async fn resolve(&self, id: impl AsRef<str>, answer: Answer) -> Result<()> {
-        self.engine.answer(self.engine.find_wait(id.as_ref()).await?, answer).await
-    }
-
     /// A run's state.
     pub async fn status(&self, id: impl AsRef<str>) -> Result<Status> {
         self.engine.status(id.as_ref()).await
@@ -130,6 +118,13 @@ impl Runtime {
     /// As [`events`](Self::events), from the event with this `seq`.
     pub fn events_from(&self, id: impl AsRef<str>, seq: u32) -> BoxStream<'static, Result<Event>> {
         self.engine.clone().events(id.as_ref().into(), seq)
+    }
+
+    /// A run's events with its models' words as they are written, nested agents included, until it has finished.
+    ///
+    /// A slow reader slows no run, and misses no text.
+    pub fn stream(&self, id: impl AsRef<str>) -> BoxStream<'static, Result<Update>> {
+        self.engine.clone().updates(id.as_ref().into())
     }
 
     /// Every agent, tool and flow, with its schemas.

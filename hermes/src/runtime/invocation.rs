@@ -15,7 +15,7 @@ use crate::content::Content;
 use crate::envelope::{MessageEnvelope, MessageType, Reply};
 use crate::error::Result;
 use crate::id::{Id, Name};
-use crate::journal::{Event, Opening, Resumption};
+use crate::journal::{Event, Opening, Resumption, Update};
 use crate::policy::{CallOptions, call_options};
 use crate::run::{Engine, Patience, Run, Submission};
 use crate::time::Timestamp;
@@ -156,6 +156,11 @@ impl<C: DeserializeOwned + 'static> RunHandle<C> {
     /// The run's events from its first, until it has finished.
     pub fn events(&self) -> BoxStream<'static, Result<Event>> {
         self.engine.clone().events(self.id.clone(), 0)
+    }
+
+    /// The run's events with its models' words as they are written, until it has finished.
+    pub fn stream(&self) -> BoxStream<'static, Result<Update>> {
+        self.engine.clone().updates(self.id.clone())
     }
 }
 

@@ -1,11 +1,15 @@
 //! The builder and the public handle.
 
+mod approvals;
 mod builder;
+mod builtins;
 mod deferred;
 mod handle;
 mod invocation;
+mod recipients;
 mod runs;
 
+pub use approvals::Decide;
 pub use builder::RuntimeBuilder;
 pub use handle::Runtime;
 pub use invocation::{Invocation, Resume, RunHandle};

@@ -48,7 +48,7 @@ pub(super) async fn any_text_reads_back_unchanged(store: &Fixture) -> Result<()>
         ];
         let create = Some(NewRun { recipient: text.into(), tenant: Some(text.into()), created_at: at(1) });
         store.accepts(Append { create, events: events.clone(), ..store.creation(text, held(Running)) }).await?;
-        let letter = Letter { key: 0, answer: Some(Answer::fail(text)) };
+        let letter = Letter { key: 0, answer: Some(Answer::fail(text)), event: Some(text.into()) };
         assert!(store.post(text, letter.clone()).await?);
         assert_eq!(store.events(text, 0).await?, events);
         assert_eq!(store.inbox(text).await?, [letter]);

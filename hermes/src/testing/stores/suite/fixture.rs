@@ -96,5 +96,5 @@ pub(super) fn events(seqs: Range<u32>) -> Vec<Event> {
 }
 
 pub(super) fn cancellation(key: u32) -> Letter {
-    Letter { key, answer: None }
+    Letter { key, answer: None, event: None }
 }

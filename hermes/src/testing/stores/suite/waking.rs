@@ -91,7 +91,7 @@ pub(super) async fn runs_that_are_not_served_crowd_out_none(store: &Fixture) -> 
 
 pub(super) async fn the_first_letter_with_a_key_wins(store: &Fixture) -> Result<()> {
     store.accepts(store.creation("run", released(Waiting))).await?;
-    let answer = |key, answer| Letter { key, answer: Some(answer) };
+    let answer = |key, answer| Letter { key, answer: Some(answer), event: None };
     let letters = [answer(7, Answer::Repeat), cancellation(2), answer(5, Answer::result(serde_json::Value::Null))];
     for letter in &letters {
         assert!(store.post("run", letter.clone()).await?);

@@ -1,0 +1,161 @@
+//! The one retry loop.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::task::Poll;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use super::claims::Claims;
+use super::frame::{Frame, Halt, deadline_passed};
+use super::job::Job;
+use super::model::{Booking, book};
+use super::node::{Activity, Stop};
+use super::overseer::{Interruption, guarded, oversee, poll_guarded};
+use super::retry::{Verdict, judge};
+use super::route::Serves;
+use super::waiting::{ask, instead};
+use crate::context::Context;
+use crate::envelope::Reply;
+use crate::error::Result;
+use crate::journal::{CallKind, Change, WaitReason};
+use crate::time::Timestamp;
+
+/// `began` is the present, and is left at when the last attempt began.
+pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mut Timestamp) -> Result<Reply, Halt> {
+    let (route, record, options) = (frame.route(), job.found.record.as_deref(), job.options.as_deref());
+    let mut failures = record.map_or(0, |record| record.failures);
+    let mut retry_at = record.and_then(|record| record.retry_at);
+    let mut in_doubt =
+        record.is_some_and(|r| r.in_doubt || r.wait.as_ref().is_some_and(|w| w.reason == WaitReason::InDoubt));
+    let timeout = options.and_then(|options| options.timeout).or(route.timeout);
+    loop {
+        if retry_at.is_some() || in_doubt || route.gate.is_some() || frame.request().deadline.is_some() {
+            if let Some(reply) = Box::pin(await_turn(frame, retry_at, in_doubt)).await? {
+                return Ok(reply);
+            }
+            *began = Timestamp::now();
+        }
+        let mut booking = None;
+        if let Serves::Model(model) = &route.serves {
+            booking = Some(Box::pin(book(frame, model, job.chat.as_deref())).await?);
+            *began = Timestamp::now();
+        }
+        frame.check_stop()?;
+        frame.tree.log.lock().append(*began, frame.number(), Change::Started, None);
+        // A flow does nothing but start steps, and each of those commits first.
+        let must_commit = job.kind == CallKind::Effect
+            || job.place.is_some()
+            || frame.parent.is_none()
+            || record.is_some()
+            || failures > 0
+            || booking.is_some() && frame.budgets().next().is_some();
+        if must_commit && job.kind != CallKind::Flow {
+            frame.commit().await?;
+            frame.check_stop()?;
+            if !frame.tree.log.is_private() {
+                *began = Timestamp::now();
+            }
+        }
+
+        frame.attempt.store(failures + 1, Relaxed);
+        if record.is_some() || failures > 0 {
+            let claims = Claims::against(frame.tree.log.lock().history(), frame.number());
+            frame.memory.lock().claims = Some(Box::new(claims));
+            frame.replaying.store(true, Relaxed);
+        }
+        let error = match attempt(frame, ctx, booking, *began, timeout).await {
+            Ok(Ok(reply)) => return Ok(reply),
+            Ok(Err(error)) | Err(Interruption::Timeout(error) | Interruption::Deadline(error)) => error,
+            Err(Interruption::Stop(stop)) if job.kind == CallKind::Effect => {
+                return Err(Halt::Stopped(stop.error.doubted()));
+            }
+            Err(Interruption::Stop(stop)) => return Err(Halt::Stopped(stop.error)),
+        };
+
+        failures += 1;
+        let last_failure = std::mem::take(&mut *frame.memory.lock()).last_failure;
+        let policy = options.and_then(|options| options.retry).unwrap_or(route.retry);
+        let Verdict { error, cause, delay } = judge(job.kind, error, last_failure, &policy, failures);
+        let until = delay.map(|delay| Timestamp::now() + delay);
+        let Some(until) = until.filter(|&until| frame.request().deadline.is_none_or(|deadline| until < deadline))
+        else {
+            return Err(Halt::Failed { error, cause });
+        };
+        tracing::warn!(%error, attempt = failures, %until, "an attempt failed, and will be retried");
+        (in_doubt, retry_at) = (job.kind == CallKind::Effect && error.is_in_doubt(), Some(until));
+        frame.note(Change::Retrying { error, cause, until });
+        frame.commit().await?;
+    }
+}
+
+/// Waits out a backoff, a doubt and a queue. Gives a result if someone answers in the call's place.
+async fn await_turn(frame: &Frame, retry_at: Option<Timestamp>, in_doubt: bool) -> Result<Option<Reply>, Halt> {
+    let request = frame.request();
+    if let Some(retry_at) = retry_at {
+        frame.idle(Activity::Queued, retry_at.sleep()).await?;
+    }
+    if in_doubt && let Some(reply) = instead(ask(frame, WaitReason::InDoubt, None, || false).await?)? {
+        return Ok(Some(reply));
+    }
+    if let Some(gate) = &frame.route().gate {
+        let permit = frame.idle(Activity::Queued, gate.enter(request.envelope.metadata.priority(), false)).await?;
+        frame.memory.lock().permit = Some(Arc::new(permit));
+    }
+    match request.deadline.filter(|&deadline| deadline <= Timestamp::now()) {
+        Some(_) if request.owns_deadline => Err(deadline_passed().into()),
+        Some(_) => Err(frame.await_stop().await),
+        None => Ok(None),
+    }
+}
+
+/// Runs the handler once. Every call that it made has ended when this does.
+async fn attempt(
+    frame: &Frame,
+    ctx: &Context,
+    booking: Option<Box<Booking<'_>>>,
+    began: Timestamp,
+    timeout: Option<Duration>,
+) -> Result<Result<Reply>, Interruption> {
+    frame.open.store(true, Relaxed);
+    let mut work = guarded(frame, || handle(frame, ctx, booking)).unwrap_or_else(|panic| async { Err(panic) }.boxed());
+    let mut ended = match poll_fn(|cx| Poll::Ready(poll_guarded(frame, &mut work, cx))).await {
+        Poll::Ready(result) => {
+            drop(work);
+            Ok(result)
+        }
+        Poll::Pending => Box::pin(oversee(frame, work, began, timeout)).await,
+    };
+    frame.open.store(false, SeqCst);
+    if let Some(node) = frame.existing_node() {
+        frame.memory.lock().permit = None;
+        if node.lock().has_running_children() {
+            let stop = match &ended {
+                Ok(_) => Stop::cancel("its caller ended"),
+                Err(Interruption::Timeout(_)) => Stop::cancel("its caller timed out"),
+                Err(Interruption::Deadline(error)) => Stop { error: error.clone(), cut: true },
+                Err(Interruption::Stop(stop)) => stop.clone(),
+            };
+            Box::pin(node.drain(stop)).await;
+        }
+        if let Err(Interruption::Deadline(error)) = &mut ended
+            && frame.tree.log.lock().history().cut_off_beneath(frame.number())
+        {
+            *error = error.clone().doubted();
+        }
+    }
+    ended
+}
+
+fn handle<'a>(frame: &'a Frame, ctx: &'a Context, booking: Option<Box<Booking<'a>>>) -> BoxFuture<'a, Result<Reply>> {
+    let envelope = &frame.request().envelope;
+    match &frame.route().serves {
+        Serves::Agent(agent) => agent.process(envelope.clone(), ctx).map(|reply| reply?.into_reply()).boxed(),
+        Serves::Tool(tool) => tool.call(envelope.content.clone(), ctx).map(|output| output.map(Reply::from)).boxed(),
+        Serves::Flow(flow) => flow.handle(ctx),
+        Serves::Model(_) => booking.expect("a model's attempt is booked first").send().boxed(),
+    }
+}

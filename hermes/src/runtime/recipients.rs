@@ -1,0 +1,99 @@
+//! Puts agents, tools, models and flows into their one namespace.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::builtins::builtins;
+use crate::agent::Agent;
+use crate::card::{Directory, Listing, RecipientKind, model_address};
+use crate::error::{Error, ErrorKind, Result};
+use crate::flow::Flow;
+use crate::id::Name;
+use crate::model_trait::{Model, ModelSettings};
+use crate::orchestrator;
+use crate::router::Registration;
+use crate::tool::Tool;
+
+/// What a builder has been given.
+#[derive(Default)]
+pub(super) struct Recipients {
+    pub agents: Vec<Arc<dyn Agent>>,
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub flows: Vec<Flow>,
+    pub models: Vec<(Name, Arc<dyn Model>)>,
+    pub model_settings: HashMap<Name, ModelSettings>,
+}
+
+#[derive(Default)]
+struct Registered {
+    directory: Directory,
+    by_name: HashMap<Name, Registration>,
+}
+
+impl Recipients {
+    pub fn register(self) -> Result<(Directory, HashMap<Name, Registration>)> {
+        let mut registered = Registered::default();
+        self.tools.into_iter().try_for_each(|tool| registered.tool(tool))?;
+        self.agents.into_iter().chain(builtins()).try_for_each(|agent| registered.agent(agent))?;
+        for (name, model) in self.models {
+            registered.model(&name, model, self.model_settings.get(&name).cloned().unwrap_or_default())?;
+        }
+        self.model_settings.keys().try_for_each(|name| check_fallbacks(&registered.directory, name))?;
+        let names: Vec<Name> = self.flows.iter().map(|flow| flow.name().into()).collect();
+        let flows = orchestrator::install(self.flows, &mut registered.directory)?;
+        registered.by_name.extend(names.into_iter().zip(flows.into_iter().map(Registration::Flow)));
+        Ok((registered.directory, registered.by_name))
+    }
+}
+
+impl Registered {
+    fn agent(&mut self, agent: Arc<dyn Agent>) -> Result<()> {
+        for tool in agent.tools() {
+            if !self.has_this(&tool) {
+                self.tool(tool)?;
+            }
+        }
+        let card = agent.card();
+        self.directory.add_agent(&card)?;
+        self.by_name.insert(card.name.clone(), Registration::Agent(agent, card));
+        Ok(())
+    }
+
+    fn tool(&mut self, tool: Arc<dyn Tool>) -> Result<()> {
+        let card = tool.card();
+        self.directory.add_tool(&card)?;
+        self.by_name.insert(card.name.clone(), Registration::Tool(tool, card));
+        Ok(())
+    }
+
+    fn model(&mut self, name: &str, model: Arc<dyn Model>, settings: ModelSettings) -> Result<()> {
+        let listing = Listing::new(model_address(name), RecipientKind::Model, model.name().into());
+        self.directory.add(Listing { fallback: settings.fallback.as_deref().map(model_address), ..listing })?;
+        self.by_name.insert(model_address(name), Registration::Model(model, settings));
+        Ok(())
+    }
+
+    /// Several agents may bring the same function tool along. Another tool of that name is a mistake.
+    fn has_this(&self, tool: &Arc<dyn Tool>) -> bool {
+        let type_of = |tool: &Arc<dyn Tool>| (&**tool as &dyn Any).type_id();
+        let known = self.by_name.get(&tool.card().name);
+        matches!(known, Some(Registration::Tool(known, _)) if type_of(known) == type_of(tool))
+    }
+}
+
+/// Checks that `model` and each of its fallbacks exist, and that they come to an end.
+fn check_fallbacks(directory: &Directory, model: &str) -> Result<()> {
+    let config = |error: Error| {
+        Error::new(ErrorKind::Config, error).context(format_args!("the settings of the model `{model}`"))
+    };
+    let mut address = model_address(model);
+    for _ in directory.listings() {
+        match &directory.find(&address).map_err(config)?.fallback {
+            Some(fallback) => address = fallback.clone(),
+            None => return Ok(()),
+        }
+    }
+    Err(config(Error::permanent("its fallbacks go round in a circle")))
+}
