@@ -12,7 +12,7 @@ pub(crate) mod evaluate;
 #[cfg(feature = "yaml")]
 mod expression;
 pub(crate) mod file;
-mod finding;
+pub(crate) mod finding;
 mod graph;
 mod infer;
 mod mermaid;

@@ -52,10 +52,18 @@ impl Level {
             Some(home) => {
                 format!("it is a key of {}, so check its indentation; the nearest key here is `{nearest}`", home.name)
             }
-            None if strsim::osa_distance(key, nearest) <= 2 => format!("did you mean `{nearest}`?"),
-            None => format!("the nearest key is `{nearest}`; the keys are `{}`", self.keys.join("`, `")),
+            None => suggest_key(key, self.keys),
         };
         report.add(*key_span, format!("{} has no key `{key}`", self.name)).help(help);
+    }
+}
+
+/// The help for a key that is none of `keys`.
+pub(crate) fn suggest_key(key: &str, keys: &[&str]) -> String {
+    let nearest = suggest::nearest(key, keys.iter().copied()).unwrap_or_default();
+    match strsim::osa_distance(key, nearest) {
+        ..=2 => format!("did you mean `{nearest}`?"),
+        _ => format!("the nearest key is `{nearest}`; the keys are `{}`", keys.join("`, `")),
     }
 }
 

@@ -1,11 +1,11 @@
 //! The flow file. A run stores a flow's shape in the same form, as JSON.
 
-mod keys;
+pub(crate) mod keys;
 mod read;
 pub(crate) mod shape;
 mod step;
 mod template;
-mod tree;
+pub(crate) mod tree;
 mod write;
 #[cfg(feature = "yaml")]
-mod yaml;
+pub(crate) mod yaml;

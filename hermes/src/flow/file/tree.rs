@@ -6,19 +6,19 @@ use serde_json::Value;
 use crate::flow::datum::describe;
 use crate::flow::finding::{Report, Span};
 
-pub(super) struct Tree {
+pub(crate) struct Tree {
     pub span: Span,
     pub branch: Branch,
 }
 
-pub(super) enum Branch {
+pub(crate) enum Branch {
     Scalar(Value),
     List(Vec<Tree>),
     /// Keys may repeat, and need not be text.
     Map(Vec<(Tree, Tree)>),
 }
 
-pub(super) struct Entry<'a> {
+pub(crate) struct Entry<'a> {
     pub key: String,
     pub key_span: Span,
     pub value: &'a Tree,

@@ -35,16 +35,7 @@ impl Flow {
 
     /// As [`from_yaml`](Self::from_yaml), for a UTF-8 file of at most 4 MiB.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let unreadable =
-            |error: &dyn fmt::Display| Error::new(ErrorKind::Config, format!("cannot read `{name}`: {error}"));
-        let mut bytes = Vec::new();
-        let read = |file: File| file.take(((MOST_MEBIBYTES as u64) << 20) + 1).read_to_end(&mut bytes);
-        if File::open(path).and_then(read).map_err(|error| unreadable(&error))? > MOST_MEBIBYTES << 20 {
-            return Err(unreadable(&too_large()));
-        }
-        let text = String::from_utf8(bytes).map_err(|error| unreadable(&format!("{error}; save it as UTF-8")))?;
-        Self::from_source(&name, &text)
+        Self::from_source(&path.as_ref().display().to_string(), &read_text(path.as_ref())?)
     }
 
     /// Finds every problem in a flow file's text, even one that [`from_yaml`](Self::from_yaml) refuses.
@@ -87,6 +78,19 @@ impl Flow {
     }
 }
 
+/// A UTF-8 file of at most 4 MiB, less any byte-order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let unreadable =
+        |error: &dyn fmt::Display| Error::new(ErrorKind::Config, format!("cannot read `{}`: {error}", path.display()));
+    let mut bytes = Vec::new();
+    let read = |file: File| file.take(((MOST_MEBIBYTES as u64) << 20) + 1).read_to_end(&mut bytes);
+    if File::open(path).and_then(read).map_err(|error| unreadable(&error))? > MOST_MEBIBYTES << 20 {
+        return Err(unreadable(&too_large()));
+    }
+    let text = String::from_utf8(bytes).map_err(|error| unreadable(&format!("{error}; save it as UTF-8")))?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).into())
+}
+
 fn too_large() -> String {
     format!("the file is larger than the limit of {MOST_MEBIBYTES} MiB")
 }
@@ -106,7 +110,7 @@ fn load(file: &str, text: &str, directory: Option<&Directory>) -> (Option<Flow>,
     (flow, report.finish())
 }
 
-fn parse(text: &str, report: &mut Report) -> Option<Tree> {
+pub(crate) fn parse(text: &str, report: &mut Report) -> Option<Tree> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
