@@ -147,7 +147,12 @@ pub(crate) mod duration {
     }
 
     pub fn serialize<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(duration.as_secs_f64())
+        serializer.serialize_f64(seconds(*duration))
+    }
+
+    /// Capped, because the longest `Duration` rounds up to a number that could not be read back.
+    pub fn seconds(duration: Duration) -> f64 {
+        duration.as_secs_f64().min(LATEST as f64 / 1e6)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

@@ -83,10 +83,15 @@ impl Entries {
     /// Asks about each call with effects that was cut off, and gives whether there was one.
     pub fn raise_doubts(&mut self) -> bool {
         let cut_off: Vec<_> = self.history().cut_off().map(|record| record.number).collect();
-        for &call in &cut_off {
+        self.ask_about(&cut_off)
+    }
+
+    /// Gives whether there are any `calls`.
+    pub fn ask_about(&mut self, calls: &[u32]) -> bool {
+        for &call in calls {
             self.note(call, Change::Waiting { reason: Box::new(WaitReason::InDoubt), until: None });
         }
-        !cut_off.is_empty()
+        !calls.is_empty()
     }
 
     /// Gives the definition that the run first saw under `name`.

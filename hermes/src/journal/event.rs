@@ -108,6 +108,8 @@ pub enum Change {
         #[serde(with = "duration")]
         worked: Duration,
     },
+    /// The run was started again by its id, so it now belongs to the runtime and not to its caller.
+    Detached,
     /// The run's owner shut down, and left it for the next.
     Suspended,
     /// A parked or suspended run goes on.

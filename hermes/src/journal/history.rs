@@ -94,6 +94,11 @@ impl History {
         self.record(*self.by_id.get(message_id)?).filter(|record| !record.forgotten)
     }
 
+    /// Whether the call was made before, and `start_over` asked for it to be made afresh.
+    pub fn has_forgotten(&self, message_id: &Id) -> bool {
+        self.by_id.contains_key(message_id) && self.find(message_id).is_none()
+    }
+
     pub fn children(&self, call: u32) -> impl Iterator<Item = &Record> {
         let children = self.record(call).into_iter().flat_map(|record| &record.children);
         children.map(|&child| &self.records[child as usize]).filter(|record| !record.forgotten)
@@ -103,15 +108,22 @@ impl History {
     pub fn has_effects(&self, record: &Record) -> bool {
         let succeeded = matches!(record.outcome, Some(Ok(_)));
         match record.calling.kind {
-            CallKind::Effect | CallKind::Start if succeeded || record.in_doubt => true,
+            CallKind::Effect if succeeded || record.in_doubt => true,
+            CallKind::Start => record.cleared,
             _ => self.children(record.number).any(|child| self.has_effects(child)),
         }
     }
 
-    /// Whether a call beneath `call` was stopped in the middle of its effects.
-    pub fn cut_off_beneath(&self, call: u32) -> bool {
-        let mut stopped = self.children(call).filter(|child| child.outcome.is_none());
-        stopped.any(|child| child.in_doubt || self.cut_off_beneath(child.number))
+    /// `call` and those beneath it, as far as they were stopped in the middle of their effects.
+    pub fn stopped_in_doubt(&self, call: u32) -> Vec<u32> {
+        let Some(record) = self.record(call).filter(|record| record.outcome.is_none()) else { return Vec::new() };
+        let beneath = self.children(call).flat_map(|child| self.stopped_in_doubt(child.number));
+        beneath.chain((record.in_doubt && record.wait.is_none()).then_some(call)).collect()
+    }
+
+    /// Whether the run belongs to the runtime, and not to a caller.
+    pub fn is_detached(&self) -> bool {
+        self.opening.as_ref().is_some_and(|(opening, _)| opening.detached)
     }
 
     /// The calls beneath `call` that have not ended, the deepest first.
@@ -162,13 +174,18 @@ impl History {
             Change::Called(calling) => self.called(event.call, calling, content()),
             Change::Parked { worked } => {
                 self.worked = *worked;
-                self.opening.iter_mut().for_each(|(opening, _)| opening.detached = true);
+                self.detach();
             }
+            Change::Detached => self.detach(),
             Change::Recovered => self.fruitless_recoveries += 1,
             Change::Resumed(resumption) => self.resume(resumption, event),
             Change::Pinned { .. } | Change::Suspended | Change::Woken | Change::Reserved(_) | Change::Spent(_) => {}
             _ => self.advance(event),
         }
+    }
+
+    fn detach(&mut self) {
+        self.opening.iter_mut().for_each(|(opening, _)| opening.detached = true);
     }
 
     fn called(&mut self, number: u32, calling: &Calling, input: Content) {
@@ -230,7 +247,7 @@ impl History {
                 if error.kind() == ErrorKind::StartOver {
                     self.forget_idempotent(event.call);
                 }
-                self.reopen(*cause);
+                self.reopen_failed(*cause);
             }
             Change::Waiting { reason, until } => {
                 match **reason {
@@ -269,12 +286,20 @@ impl History {
         }
     }
 
-    /// Lets a failed call run again, and the failed call that it passed up, and so on down.
-    fn reopen(&mut self, mut call: Option<u32>) {
-        while let Some(record) = call.and_then(|call| self.records.get_mut(call as usize)) {
-            record.outcome = None;
-            record.refresh();
-            call = record.cause.take();
+    /// Lets a call run again, and the failed call that it passed up, and so on down.
+    fn reopen(&mut self, call: u32) {
+        let record = &mut self.records[call as usize];
+        record.outcome = None;
+        record.refresh();
+        let cause = record.cause.take();
+        self.reopen_failed(cause);
+    }
+
+    fn reopen_failed(&mut self, call: Option<u32>) {
+        if let Some(failed) =
+            call.and_then(|call| self.record(call)).filter(|record| matches!(record.outcome, Some(Err(_))))
+        {
+            self.reopen(failed.number);
         }
     }
 
@@ -293,9 +318,7 @@ impl History {
             options.deadline.take_if(|deadline| *deadline <= event.at);
             resumption.options.iter().for_each(|newer| options.update(newer));
         }
-        if self.record(0).is_some_and(|root| matches!(root.outcome, Some(Err(_)))) {
-            self.reopen(Some(0));
-        }
+        self.reopen_failed(Some(0));
         if resumption.options.as_ref().is_some_and(|options| options.budget.is_some()) {
             self.reopen_over_budget();
         }
@@ -316,7 +339,7 @@ impl History {
                 children.filter(|child| child.outcome.is_some()).take_while(over_budget).map(|child| child.number),
             );
         }
-        refused.into_iter().for_each(|call| self.reopen(Some(call)));
+        refused.into_iter().for_each(|call| self.reopen(call));
     }
 
     /// Reopens each collected failure and all that is above it.
@@ -330,7 +353,7 @@ impl History {
                 if number > 0 {
                     first_reopened_child.insert(record.calling.parent, number);
                 }
-                self.reopen(Some(number));
+                self.reopen(number);
             }
         }
         // What a flow decided after a failure may have rested on that failure.

@@ -58,6 +58,9 @@ pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mu
             frame.check_stop()?;
             if !frame.tree.log.is_private() {
                 *began = Timestamp::now();
+                if frame.request().deadline.is_some_and(|deadline| deadline <= *began) {
+                    return Err(Box::pin(overdue(frame)).await);
+                }
             }
         }
 
@@ -80,6 +83,12 @@ pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mu
         let last_failure = std::mem::take(&mut *frame.memory.lock()).last_failure;
         let policy = options.and_then(|options| options.retry).unwrap_or(route.retry);
         let Verdict { error, cause, delay } = judge(job.kind, error, last_failure, &policy, failures);
+        // An error that a handler kept from another run names no call of this one.
+        let cause = cause.filter(|_| error.request_id().is_none_or(|run| *run == frame.tree.log.id));
+        if job.kind == CallKind::Effect && error.is_in_doubt() && frame.check_stop().is_err() {
+            // Its caller is gone and will not hear of the doubt, so a repeat must ask.
+            return Err(Halt::Stopped(error));
+        }
         let until = delay.map(|delay| Timestamp::now() + delay);
         let Some(until) = until.filter(|&until| frame.request().deadline.is_none_or(|deadline| until < deadline))
         else {
@@ -105,11 +114,15 @@ async fn await_turn(frame: &Frame, retry_at: Option<Timestamp>, in_doubt: bool) 
         let permit = frame.idle(Activity::Queued, gate.enter(request.envelope.metadata.priority(), false)).await?;
         frame.memory.lock().permit = Some(Arc::new(permit));
     }
-    match request.deadline.filter(|&deadline| deadline <= Timestamp::now()) {
-        Some(_) if request.owns_deadline => Err(deadline_passed().into()),
-        Some(_) => Err(frame.await_stop().await),
-        None => Ok(None),
+    match request.deadline.is_some_and(|deadline| deadline <= Timestamp::now()) {
+        true => Err(overdue(frame).await),
+        false => Ok(None),
     }
+}
+
+/// Ends a call that is past its deadline. If that is inherited, the call that set it ends them both.
+async fn overdue(frame: &Frame) -> Halt {
+    if frame.request().owns_deadline { deadline_passed().into() } else { frame.await_stop().await }
 }
 
 /// Runs the handler once. Every call that it made has ended when this does.
@@ -142,7 +155,14 @@ async fn attempt(
             Box::pin(node.drain(stop)).await;
         }
         if let Err(Interruption::Deadline(error)) = &mut ended
-            && frame.tree.log.lock().history().cut_off_beneath(frame.number())
+            && frame
+                .tree
+                .log
+                .lock()
+                .history()
+                .stopped_in_doubt(frame.number())
+                .iter()
+                .any(|&call| call != frame.number())
         {
             *error = error.clone().doubted();
         }

@@ -71,7 +71,7 @@ impl Claims {
             self.shown.extend(record.replaces);
             self.settle(record.number);
         }
-        Match::new(record, !self.is_settled(), None)
+        Match::new(record, !self.is_settled() && !history.has_forgotten(id), None)
     }
 
     fn stand_in<'a>(&self, history: &'a History, recipient: &str) -> Option<&'a Record> {

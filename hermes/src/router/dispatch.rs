@@ -15,7 +15,7 @@ use crate::envelope::{MessageEnvelope, MessageType, Metadata, Reply};
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::{Id, Name};
 use crate::journal::{CallKind, Change, Opening, Place};
-use crate::time::{Timestamp, earliest};
+use crate::time::{Timestamp, duration, earliest};
 
 /// What becomes of a request.
 pub(super) enum Dispatch {
@@ -196,7 +196,7 @@ fn address_to(tree: &Tree, parent: Option<&Frame>, job: &Job, id: Id, content: C
             metadata.insert("deadline", deadline.to_string());
         }
         if let Some(timeout) = options.timeout {
-            metadata.insert("timeout", timeout.as_secs_f64());
+            metadata.insert("timeout", duration::seconds(timeout));
         }
     }
     let envelope = MessageEnvelope {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::frame::{Frame, Halt, Memory};
 use super::hooking::hook_reply;
 use super::job::Job;
+use super::node::Activity;
 use crate::envelope::Reply;
 use crate::error::{Error, ErrorKind, Result};
 use crate::journal::{CallKind, Change, Entries, Record};
@@ -22,7 +23,13 @@ pub(super) async fn hook_ending(frame: &Frame, job: &Job, ended: Result<Reply, H
     };
     let took_effect = job.kind == CallKind::Effect && result.as_ref().map_or_else(Error::is_in_doubt, |_| true);
     let doubt = |error: Error| if took_effect { error.doubted() } else { error };
-    hook_reply(frame, result).await.map_err(|error| Halt::Failed { error: doubt(error), cause })
+    // A cancel lets an effect's result be recorded, hooks and all.
+    let hooked = frame.idle_unless(|stop| stop.cut || !took_effect, Activity::Working, hook_reply(frame, result)).await;
+    match hooked.and_then(|hooked| hooked.map_err(|error| Halt::Failed { error, cause })) {
+        Ok(reply) => Ok(reply),
+        Err(Halt::Failed { error, cause }) => Err(Halt::Failed { error: doubt(error), cause }),
+        Err(Halt::Stopped(error)) => Err(Halt::Stopped(doubt(error))),
+    }
 }
 
 /// Journals how the call ended, and gives what its caller is told.

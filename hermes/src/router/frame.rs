@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::claims::Claims;
 use super::clock::Alarm;
 use super::gate::Permit;
-use super::node::{Activity, Node};
+use super::node::{Activity, Node, Stop};
 use super::route::Route;
 use super::tree::Tree;
 use crate::budget::Budget;
@@ -161,10 +161,22 @@ impl Frame {
 
     /// Awaits `future` outside working time, unless the call is stopped or its deadline passes first.
     pub async fn idle<F: Future>(&self, activity: Activity, future: F) -> Result<F::Output, Halt> {
+        self.idle_unless(|_| true, activity, future).await
+    }
+
+    /// As [`idle`](Self::idle), heeding only some orders to stop.
+    pub async fn idle_unless<F: Future>(
+        &self,
+        heeds: impl Fn(&Stop) -> bool,
+        activity: Activity,
+        future: F,
+    ) -> Result<F::Output, Halt> {
         let (mut future, mut alarm, node) = (pin!(future), Alarm::default(), self.node());
         let ended = poll_fn(|cx| {
             loop {
-                self.check_stop()?;
+                if let Some(stop) = node.lock().stop.as_ref().filter(|stop| heeds(stop)) {
+                    return Poll::Ready(Err(Halt::Stopped(stop.error.clone())));
+                }
                 if let Poll::Ready(output) = future.as_mut().poll(cx) {
                     return Poll::Ready(Ok(output));
                 }
@@ -172,7 +184,7 @@ impl Frame {
                     return Poll::Ready(Err(deadline_passed().into()));
                 }
                 let mut state = node.lock();
-                if !std::mem::take(&mut state.roused) && state.stop.is_none() {
+                if !std::mem::take(&mut state.roused) && !state.stop.as_ref().is_some_and(&heeds) {
                     state.publish(activity);
                     state.waker = Some(cx.waker().clone());
                     return Poll::Pending;

@@ -30,7 +30,7 @@ mod tree;
 mod waiting;
 
 pub(crate) use clock::{Alarm, WorkClock};
-pub(crate) use gate::{Gate, Permit};
+pub(crate) use gate::{Entering, Gate, Permit};
 pub use hook::Hook;
 pub(crate) use node::{Activity, Stop};
 pub(crate) use route::Registration;

@@ -57,7 +57,10 @@ impl Follower {
             }
             let words = match live {
                 Some(run) => tokio::select! {
-                    words = run.log().follow(*seq, narrator.as_mut()) => words,
+                    words = async {
+                        run.until(|state| state.accepted.then_some(())).await;
+                        run.log().follow(*seq, narrator.as_mut()).await
+                    } => words,
                     _ = run.ended() => continue,
                 },
                 None if engine.is_closing() => return Err(shut_down().of_run(id)),

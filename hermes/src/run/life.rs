@@ -69,6 +69,10 @@ impl Engine {
     }
 
     async fn live_anew(&self, run: &Run, birth: &Birth) -> Result<Exit, Lost> {
+        // Asked once the run is registered, so that a shutdown either waits for it or is seen here.
+        if birth.permit.is_some() && self.is_closing() {
+            return Err(Lost);
+        }
         let mut now = birth.at;
         if birth.named || birth.opening.detached && !self.private {
             Box::pin(run.log().flush(self.to())).await?;
@@ -84,6 +88,9 @@ impl Engine {
 
     async fn live_again(&self, run: &Run, intent: Intent) -> Result<Exit, Lost> {
         let (log, id, store) = (run.log(), run.id(), &*self.store);
+        if self.is_closing() {
+            return Err(Lost);
+        }
         let epoch = log.persist(|| store.claim(id, &self.owner)).await?.ok_or(Lost)?;
         let events = log.persist(|| load(store, id, 0)).await?;
         let letters = log.persist(|| store.inbox(id)).await?;
@@ -104,14 +111,18 @@ impl Engine {
 
     /// Its end is told only once the run is released, so that whoever hears of it can take it up again.
     async fn give_up(self: &Arc<Self>, run: &Run, exit: Result<Exit, Lost>) {
-        let end = match exit {
-            Ok(Exit { end, wake_at }) => run.log().close(self.to(), wake_at).await.map_or(End::Elsewhere, |()| end),
-            Err(Lost) => End::Elsewhere,
+        let closed = match exit {
+            Ok(Exit { end, wake_at }) => run.log().close(self.to(), wake_at).await.map(|()| end),
+            Err(Lost) => Err(Lost),
         };
+        let end = closed.unwrap_or_else(|Lost| if self.is_closing() { End::Suspended } else { End::Elsewhere });
         self.live.remove(run.id());
-        let parked = matches!(end, End::Parked(_));
-        run.tell(|state| state.end = Some(end));
-        if parked {
+        let mut left_in_store = matches!(end, End::Parked(_));
+        run.tell(|state| {
+            left_in_store |= state.has_mail || state.accepted && matches!(end, End::Elsewhere);
+            state.end = Some(end);
+        });
+        if left_in_store {
             self.nudge_sweeper();
         }
     }

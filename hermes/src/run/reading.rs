@@ -23,8 +23,13 @@ impl Engine {
         Some(self.events_from(id, 0).await?).filter(|events| !events.is_empty()).ok_or_else(|| not_found(id))
     }
 
+    /// The live run, unless it is only a rival for the id or is still being read from the store.
+    fn driven(&self, id: &str) -> Option<Arc<Run>> {
+        self.live.get(id).filter(|run| run.check(|state| state.accepted))
+    }
+
     pub(super) async fn events_from(&self, id: &str, seq: u32) -> Result<Vec<Event>> {
-        if let Some(run) = self.live.get(id) {
+        if let Some(run) = self.driven(id) {
             if let Some(events) = run.log().read(seq) {
                 return Ok(events);
             }
@@ -37,7 +42,7 @@ impl Engine {
     }
 
     pub async fn status(&self, id: &str) -> Result<Status> {
-        let unwritten = self.live.get(id).filter(|_| self.private).and_then(|run| run.log().lock().status);
+        let unwritten = self.driven(id).filter(|_| self.private).and_then(|run| run.log().lock().status);
         match unwritten {
             Some((status, _)) => Ok(status),
             None => Ok(self.store.summary(id).await?.ok_or_else(|| not_found(id))?.status),
@@ -57,7 +62,7 @@ impl Engine {
 
     /// Writes a live run to a private store, which otherwise hears of it only at its end.
     pub(super) async fn publish(&self, run: &Run) {
-        if self.private && run.log().flush(self.to()).await.is_err() {
+        if self.private && run.check(|state| state.accepted) && run.log().flush(self.to()).await.is_err() {
             run.ended().await;
         }
     }
@@ -95,6 +100,11 @@ impl Engine {
     /// Waits for a run's result, wherever it runs. `known` is the run as it was last live here.
     pub async fn result(&self, id: &Id, mut known: Option<Arc<Run>>, patience: Patience) -> Result<Reply> {
         let (mut watch, mut news) = (self.live.watch(id), self.news.subscribe());
+        // A run that failed may have been resumed since. If the store has let it go, this is all that is known.
+        let failed = |run: &Arc<Run>| run.check(|state| matches!(state.end, Some(End::Finished(Err(_)))));
+        if known.as_ref().is_some_and(failed) && self.status(id).await.is_ok() {
+            known = None;
+        }
         loop {
             if let Some(run) = self.live.get(id).or(known.take()) {
                 match run.unless_halted(run.failures(), |state| state.end.clone()).await? {

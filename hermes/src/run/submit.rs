@@ -15,7 +15,7 @@ use crate::envelope::Reply;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::Id;
 use crate::journal::{Change, Destination, Letter, Opening, Resumption, brief};
-use crate::router::{Host, Router};
+use crate::router::{Entering, Host, Permit, Router};
 use crate::time::Timestamp;
 
 /// A request for a run.
@@ -66,7 +66,16 @@ impl Engine {
         }
         self.check_same(&id, &opening, &input).await?;
         let resumption = Resumption { retry_failed: false, detached: true, options: opening.options };
-        let run = self.take_up_to_resume(&id, resumption).await?.unwrap_or_else(|joined| joined);
+        let run = match self.take_up_to_resume(&id, resumption).await? {
+            Ok(run) => run,
+            Err(joined) => {
+                if !joined.log().lock().history().is_detached() {
+                    joined.log().lock().note(0, Change::Detached);
+                    _ = joined.tree.commit().await;
+                }
+                joined
+            }
+        };
         run.unless_halted(run.failures(), State::acceptance).await?;
         Ok(run)
     }
@@ -128,12 +137,31 @@ impl Engine {
         self.router.check_opening(&mut opening, &input)?;
         let id = id.map(|id| scoped(&id, opening.tenant())).transpose()?;
         let priority = opening.options.as_ref().map_or(0, |options| options.metadata.priority());
-        let permit = Some(self.admission.enter(priority, false).await);
+        let mut entering = self.admission.enter(priority, false);
+        let permit = match (&mut entering).now_or_never() {
+            None => Box::pin(self.queue(entering, id.as_ref(), &opening)).await?,
+            permit => permit,
+        };
         if self.is_closing() {
             return Err(shut_down());
         }
         let (at, named) = (Timestamp::now(), id.is_some());
         Ok(Birth { id: id.unwrap_or_else(|| Id::generate_at(at)), named, opening, input, at, permit })
+    }
+
+    /// Waits for room, which a run that exists already does not need.
+    async fn queue(&self, entering: Entering, id: Option<&Id>, opening: &Opening) -> Result<Option<Permit>> {
+        if let Some(id) = id
+            && self.status(id).await.is_ok()
+        {
+            return Ok(None);
+        }
+        let Some(deadline) = opening.options.as_ref().and_then(|options| options.deadline) else {
+            return Ok(Some(entering.await));
+        };
+        let late =
+            |_| Error::new(ErrorKind::Timeout, "the deadline passed while the run waited for room under `max_runs`");
+        tokio::time::timeout(deadline.since(Timestamp::now()), entering).await.map(Some).map_err(late)
     }
 
     /// How the run was first asked for.
@@ -149,9 +177,14 @@ impl Engine {
     }
 
     async fn check_same(&self, id: &Id, opening: &Opening, input: &Content) -> Result<()> {
+        if self.is_closing() {
+            return Err(shut_down());
+        }
         let (first, first_input) = self.opening(id).await?;
         let difference = if first.tenant() != opening.tenant() {
             "for another tenant".into()
+        } else if first.sender != opening.sender {
+            "from another sender".into()
         } else if first.recipient != opening.recipient {
             format!("of `{}`", first.recipient)
         } else if first_input != *input {

@@ -51,30 +51,30 @@ pub(super) async fn supervise(
     let options =
         opening.options.as_deref().filter(|options| !options.retry.is_some_and(|retry| retry.retries_timeouts()));
     let limit = options.and_then(|options| options.timeout).unwrap_or(engine.settings.run_timeout);
-    Box::pin(attend(engine, run, &root, delivery, WorkClock::start(now, worked, Some(limit)), opening.detached)).await
+    Box::pin(attend(engine, run, &root, delivery, WorkClock::start(now, worked, Some(limit)))).await
 }
 
-async fn attend(
-    engine: &Engine,
-    run: &Run,
-    root: &Root,
-    delivery: Delivery,
-    mut clock: WorkClock,
-    detached: bool,
-) -> Exit {
+async fn attend(engine: &Engine, run: &Run, root: &Root, delivery: Delivery, mut clock: WorkClock) -> Exit {
     let (result, parked_until) = tokio::select! {
         biased;
-        never = obey(engine, run, root, detached) => match never {},
+        never = obey(engine, run, root) => match never {},
         ended = drive(run, root, delivery, &mut clock) => ended,
         never = flush(run) => match never {},
     };
+    let abandoned = run.check(|state| state.abandoned);
     let mut entries = run.log().lock();
+    if abandoned && result.is_err() && !run.tree.is_suspending() {
+        let doubts = entries.history().stopped_in_doubt(0);
+        if entries.ask_about(&doubts) {
+            return park_in_doubt(run, &mut entries);
+        }
+    }
     if !run.tree.is_suspending() || entries.history().record(0).is_some_and(|root| root.outcome.is_some()) {
         return End::Finished(result).into();
     }
     match parked_until {
         Some(wake_at) => Exit { end: park(run, &mut entries, clock.worked()), wake_at },
-        None if detached => {
+        None if entries.history().is_detached() => {
             entries.note(0, Change::Suspended);
             Exit { end: End::Suspended, wake_at: Some(Timestamp::now()) }
         }
@@ -112,9 +112,10 @@ async fn drive(
 }
 
 /// Carries out what is asked of the run from outside.
-async fn obey(engine: &Engine, run: &Run, root: &Root, detached: bool) -> Infallible {
+async fn obey(engine: &Engine, run: &Run, root: &Root) -> Infallible {
     let abandoned = async {
         run.until(|state| state.abandoned.then_some(())).await;
+        let detached = run.log().lock().history().is_detached();
         match detached {
             true => run.tell(|state| state.abandoned = false),
             false => root.stop(Stop::cancel("its caller went away")),
@@ -168,6 +169,10 @@ pub(super) fn orphan(run: &Run, entries: &mut Entries, why: &str) -> Exit {
     if !entries.raise_doubts() {
         return cancel(run, entries, why).into();
     }
+    park_in_doubt(run, entries)
+}
+
+fn park_in_doubt(run: &Run, entries: &mut Entries) -> Exit {
     let options = entries.history().opening.as_ref().and_then(|(opening, _)| opening.options.as_ref());
     Exit { wake_at: options.and_then(|options| options.deadline), end: park(run, entries, Duration::ZERO) }
 }
@@ -176,6 +181,7 @@ pub(super) fn orphan(run: &Run, entries: &mut Entries, why: &str) -> Exit {
 pub(super) fn cancel(run: &Run, entries: &mut Entries, why: &str) -> End {
     let error = Error::new(ErrorKind::Cancelled, why).of_run(run.id());
     entries.stop_beneath(0, &error);
+    entries.withdraw_waits(why, |record| record.number > 0);
     let stop = entries.history().record(0).map(|root| root.stopped_by(&error));
     entries.note(0, stop.unwrap_or_else(|| Change::Stopped { error: error.clone() }));
     End::Finished(Err(error))

@@ -42,7 +42,7 @@ pub(super) fn take_up(
         (Some(end), _) => return Some(end.into()),
         (None, Intent::Resume(resumption)) => entries.note(0, Change::Resumed(resumption)),
         (None, _) if put_away => entries.note(0, Change::Woken),
-        (None, _) if entries.history().opening.as_ref().is_some_and(|(opening, _)| !opening.detached) => {
+        (None, _) if !entries.history().is_detached() => {
             return Some(orphan(run, entries, "the process of its caller died"));
         }
         (None, _) if entries.history().fruitless_recoveries >= MOST_FRUITLESS_RECOVERIES => {
