@@ -27,6 +27,12 @@ pub fn type_name(function: &Ident) -> Ident {
     recase(function, str::to_upper_camel_case, "Args")
 }
 
+/// The parameter's name without a leading underscore, which only tells the compiler that it is unused.
+pub fn field_name(parameter: &Ident) -> Ident {
+    let plain = parameter.to_string().strip_prefix('_').and_then(|rest| syn::parse_str::<Ident>(rest).ok());
+    plain.map_or_else(|| parameter.clone(), |plain| Ident::new(&plain.to_string(), parameter.span()))
+}
+
 impl<'a> Arguments<'a> {
     pub fn parse(handler: &Handler<'a>, generics: &Generics) -> Result<Self> {
         let fields = handler.inputs().map(|parameter| Field::parse(parameter, generics)).collect::<Result<_>>()?;
@@ -62,17 +68,20 @@ impl<'a> Arguments<'a> {
         let (name, derives) = (type_name(self.function), message::derives());
         let doc = format!("The arguments of the tool `{tool}`.");
         let fields = self.fields.iter().map(|field| field.define(visibility, &name));
-        let defaults = self.fields.iter().filter_map(Field::define_default);
+        let defaults: Vec<_> = self.fields.iter().filter_map(Field::define_default).collect();
+        let defaults = (!defaults.is_empty()).then(|| quote!(#conditions impl #name { #(#defaults)* }));
+        // `for<>` defers the bound to the struct's uses, which spares the user an error from inside each derive.
+        let plain = self.fields.iter().filter(|field| field.is_plain()).map(|field| &field.parameter.ty);
+        let bounds = plain.map(|ty| quote_spanned!(ty.span()=> for<'any> #ty: ::hermes::__private::Derived));
         quote! {
             #conditions
             #[doc = #doc]
             #derives
             #[serde(deny_unknown_fields)]
             #[schemars(description = "")]
-            #visibility struct #name { #(#fields),* }
+            #visibility struct #name where #(#bounds),* { #(#fields),* }
 
-            #conditions
-            impl #name { #(#defaults)* }
+            #defaults
         }
     }
 }
@@ -87,15 +96,13 @@ impl<'a> Field<'a> {
             let advice = "a tool's argument cannot use `Self` or a generic parameter: name the type, or use `Value`";
             return Err(Error::new_spanned(&parameter.ty, advice));
         }
-        // A leading underscore only tells the compiler that the parameter is unused.
-        let mut name = pattern.ident.clone();
-        if let Some(mut plain) = name.to_string().strip_prefix('_').and_then(|rest| syn::parse_str::<Ident>(rest).ok())
-        {
-            plain.set_span(name.span());
-            name = plain;
-        }
         let default = parameter.attrs.iter().find(|attribute| is(attribute, "default"));
-        Ok(Self { name, parameter, default: default.map(default_value).transpose()? })
+        Ok(Self { name: field_name(&pattern.ident), parameter, default: default.map(default_value).transpose()? })
+    }
+
+    /// Whether its type is surely there, and is read and written in the usual way.
+    fn is_plain(&self) -> bool {
+        self.parameter.attrs.iter().all(|attribute| is(attribute, "doc") || is(attribute, "default"))
     }
 
     fn default_function(&self) -> Ident {

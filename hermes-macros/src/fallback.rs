@@ -1,16 +1,15 @@
 //! What is emitted beside an error, so that one mistake gives one message.
 //!
-//! The user's item stays. Each name that the macro would have made gets the error itself as its type: the
-//! compiler then accepts every use of that name, and prints the repeated error once.
+//! The user's item stays, and each name that the macro would have made gets a stand-in that accepts any use.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::{Error, ImplItemFn, Item, ItemImpl, Signature, Visibility};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Error, FnArg, Generics, ImplItemFn, Item, ItemImpl, Pat, PatType, Signature, Visibility};
 
 use crate::agent::is_action;
-use crate::arguments;
+use crate::arguments::{self, field_name};
 use crate::attributes::{is_marked, methods, strip_marks, strip_parameters};
-use crate::handler::constant;
+use crate::handler::{constant, depends_on, is_context, require_owned};
 use crate::tool::type_name;
 
 pub fn unchanged(item: TokenStream, error: &Error) -> TokenStream {
@@ -24,9 +23,14 @@ pub fn tool(item: Item, error: &Error) -> TokenStream {
     if function.sig.receiver().is_some() {
         return unchanged(function.into_token_stream(), error);
     }
-    let (visibility, name, poison) = (&function.vis, type_name(&function.sig.ident), poison(error));
-    let arguments = arguments(visibility, &function.sig, error);
-    let stubs = quote!(#function #arguments #visibility const #name: #poison = ::core::unreachable!(););
+    let (visibility, name) = (&function.vis, type_name(&function.sig.ident));
+    let arguments = arguments(visibility, &function.sig, &Generics::default());
+    let stubs = quote! {
+        #function #arguments
+
+        #[allow(non_upper_case_globals)]
+        #visibility const #name: ::hermes::__private::Invalid = ::hermes::__private::Invalid;
+    };
     unchanged(stubs, error)
 }
 
@@ -37,8 +41,9 @@ pub fn tools(item: Item, error: &Error) -> TokenStream {
         _ => return unchanged(item.into_token_stream(), error),
     };
     let is_tool = |method: &ImplItemFn| is_marked(method, "tool");
-    let arguments = methods(&block).filter(|m| is_tool(m)).map(|method| arguments(&method.vis, &method.sig, error));
-    let (plain, addresses) = (strip_marks(&block, "tool"), addresses(&block, is_tool, error));
+    let arguments =
+        methods(&block).filter(|m| is_tool(m)).map(|method| arguments(&method.vis, &method.sig, &block.generics));
+    let (plain, addresses) = (strip_marks(&block, "tool"), addresses(&block, is_tool));
     let (ty, (generics, _, bounds)) = (&block.self_ty, block.generics.split_for_impl());
     let stubs = quote! {
         #plain #addresses #(#arguments)*
@@ -53,8 +58,12 @@ pub fn tools(item: Item, error: &Error) -> TokenStream {
 pub fn agent(item: Item, error: &Error) -> TokenStream {
     let (kept, ty, generics) = match &item {
         Item::Impl(block) if block.trait_.is_none() => {
-            let (plain, addresses) = (strip_marks(block, "action"), addresses(block, is_action, error));
+            let (plain, addresses) = (strip_marks(block, "action"), addresses(block, is_action));
             (quote!(#plain #addresses), block.self_ty.to_token_stream(), &block.generics)
+        }
+        Item::Struct(plain) => {
+            let (name, (_, parameters, _)) = (&plain.ident, plain.generics.split_for_impl());
+            (plain.to_token_stream(), quote!(#name #parameters), &plain.generics)
         }
         _ => return unchanged(item.into_token_stream(), error),
     };
@@ -78,17 +87,26 @@ pub fn agent(item: Item, error: &Error) -> TokenStream {
     unchanged(stubs, error)
 }
 
-fn poison(error: &Error) -> TokenStream {
-    error.into_iter().take(1).map(Error::into_compile_error).collect()
+/// The struct of a tool's arguments, in which a field whose type is at fault takes any value.
+fn arguments(visibility: &Visibility, signature: &Signature, outer: &Generics) -> TokenStream {
+    let (mut parameters, mut fields) = (Vec::new(), Vec::new());
+    for input in &signature.inputs {
+        let FnArg::Typed(PatType { pat, ty, .. }) = input else { continue };
+        let (Pat::Ident(pattern), Ok(false)) = (&**pat, is_context(ty)) else { continue };
+        let (name, any) = (field_name(&pattern.ident), format_ident!("Any{}", fields.len()));
+        if require_owned(ty, "", "").is_err() || depends_on(ty, outer) || depends_on(ty, &signature.generics) {
+            fields.push(quote!(#name: #any));
+            parameters.push(any);
+        } else {
+            fields.push(quote!(#name: #ty));
+        }
+    }
+    let name = arguments::type_name(&signature.ident);
+    quote!(#visibility struct #name<#(#parameters = ()),*> { #(#visibility #fields),* })
 }
 
-fn arguments(visibility: &Visibility, signature: &Signature, error: &Error) -> TokenStream {
-    let (name, poison) = (arguments::type_name(&signature.ident), poison(error));
-    quote!(#visibility type #name = #poison;)
-}
-
-fn addresses(block: &ItemImpl, has_address: fn(&ImplItemFn) -> bool, error: &Error) -> TokenStream {
-    let (ty, (generics, _, bounds), poison) = (&block.self_ty, block.generics.split_for_impl(), poison(error));
+fn addresses(block: &ItemImpl, has_address: fn(&ImplItemFn) -> bool) -> TokenStream {
+    let (ty, (generics, _, bounds)) = (&block.self_ty, block.generics.split_for_impl());
     let names = methods(block).filter(|method| has_address(method)).map(|method| constant(&method.sig.ident));
-    quote!(impl #generics #ty #bounds { #(pub const #names: #poison = ::core::unreachable!();)* })
+    quote!(impl #generics #ty #bounds { #(pub const #names: &'static str = "";)* })
 }

@@ -142,7 +142,7 @@ fn require_shared(receiver: &Receiver, role: &str) -> Result<()> {
 }
 
 /// A path such as `billing::Context`, taken by value, is the user's own type.
-fn is_context(ty: &Type) -> Result<bool> {
+pub fn is_context(ty: &Type) -> Result<bool> {
     let ends_in_context =
         |ty| matches!(bare(ty), Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Context"));
     let is_ours = match bare(ty) {

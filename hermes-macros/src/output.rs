@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{GenericArgument, Generics, PathArguments, PathSegment, Result, ReturnType, Signature, Type, parse_quote};
 
-use crate::handler::{bare, depends_on, require_owned};
+use crate::handler::{bare, depends_on, local, require_owned};
 
 /// A handler's return type, taken apart.
 pub struct Output {
@@ -13,7 +13,7 @@ pub struct Output {
     pub value: TokenStream,
     /// The return type as a `Returns`.
     returns: TokenStream,
-    written: Type,
+    error: TokenStream,
 }
 
 impl Output {
@@ -23,7 +23,8 @@ impl Output {
             ReturnType::Type(_, ty) => bare(ty).clone(),
         };
         let last = if let Type::Path(ty) = &written { ty.path.segments.last() } else { None };
-        let success = last.filter(|last| last.ident == "Result").and_then(first_argument);
+        let argument = |index| type_argument(last.filter(|last| last.ident == "Result")?, index);
+        let success = argument(0);
         require_owned(success.unwrap_or(&written), role, "output").or_else(|error| {
             // Another alias of `Result` may hold a `&'static str` as its error.
             if success.is_none() && last.is_some_and(is_named_result) { Ok(()) } else { Err(error) }
@@ -41,7 +42,8 @@ impl Output {
         };
         let returns = quote_spanned!(written.span()=> <#written as ::hermes::__private::Returns<#fallible>>);
         let value = success.map_or_else(|| quote_spanned!(written.span()=> #returns::Value), ToTokens::to_token_stream);
-        Ok(Self { value, returns, written })
+        let error = argument(1).map_or_else(|| quote_spanned!(written.span()=> #returns::Error), Type::to_token_stream);
+        Ok(Self { value, returns, error })
     }
 
     /// The type of a success as a `Message`.
@@ -51,10 +53,12 @@ impl Output {
 
     /// Turns what `call` returns into a `Result<Content>`.
     pub fn finish(&self, call: &TokenStream) -> TokenStream {
-        let Self { returns, written, .. } = self;
-        let error = quote_spanned!(written.span()=> <#returns::Error as ::hermes::__private::Failure>::into_error);
-        let message = self.message();
-        quote!(#returns::split(#call).map_err(#error).and_then(#message::write))
+        let (Self { returns, error, .. }, message, outcome) = (self, self.message(), local("outcome"));
+        let failure = quote_spanned!(error.span()=> <#error as ::hermes::__private::Failure>);
+        quote!(match #returns::split(#call) {
+            ::core::result::Result::Ok(#outcome) => #message::write(#outcome),
+            ::core::result::Result::Err(#outcome) => ::core::result::Result::Err(#failure::into_error(#outcome)),
+        })
     }
 }
 
@@ -67,7 +71,7 @@ fn is_named_result(last: &PathSegment) -> bool {
     last.ident.to_string().ends_with("Result")
 }
 
-fn first_argument(segment: &PathSegment) -> Option<&Type> {
+fn type_argument(segment: &PathSegment, index: usize) -> Option<&Type> {
     let PathArguments::AngleBracketed(generic) = &segment.arguments else { return None };
-    if let GenericArgument::Type(ty) = generic.args.first()? { Some(ty) } else { None }
+    if let GenericArgument::Type(ty) = generic.args.iter().nth(index)? { Some(ty) } else { None }
 }

@@ -48,7 +48,7 @@ pub fn expand(options: TokenStream, item: &Item) -> Result<TokenStream> {
     let (visibility, name, ident) = (&function.vis, &tool.name, type_name(&function.sig.ident));
     let doc = format!("The tool `{}`, to register and to call.", name.value());
     let definition = tool.arguments.define(visibility, &name.value(), &TokenStream::new());
-    let (input, output) = (tool.arguments.sent_as(), tool.output.message());
+    let (input, output) = (tool.arguments.sent_as(), &tool.output.value);
     let (card, approval) = (tool.card(), tool.approval());
     let call = tool.call(&function.sig.ident.to_token_stream(), None);
     let (arguments, ctx) = (local("arguments"), local("ctx"));
@@ -60,9 +60,10 @@ pub fn expand(options: TokenStream, item: &Item) -> Result<TokenStream> {
         #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
         #visibility struct #ident;
 
-        impl ::hermes::Typed for #ident {
+        // The bound is deferred, so that an output that is no message is reported once, by `card`.
+        impl ::hermes::Typed for #ident where for<'any> #output: ::hermes::__private::Derived {
             type Input = #input;
-            type Output = #output::Itself;
+            type Output = #output;
 
             fn address(&self) -> ::hermes::Address<Self::Input, Self::Output> {
                 ::hermes::Address::new(#name)

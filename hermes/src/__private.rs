@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use {schemars, serde};
 
-use crate::address::{Address, Named};
+use crate::address::{Address, Gives, Named, Takes};
 use crate::agent::Agent;
-use crate::card::{ActionCard, input_schema, output_schema};
+use crate::card::{ActionCard, ToolCard, input_schema, output_schema};
 use crate::content::Content;
+use crate::context::Context;
 use crate::envelope::MessageEnvelope;
 use crate::error::{BoxError, Error, ErrorKind, Result};
 use crate::id::Name;
@@ -34,9 +35,6 @@ pub type Tools = Vec<Arc<dyn Tool>>;
     note = "put `#[message]` on the type's definition"
 )]
 pub trait Message: Sized {
-    /// `Self`, with the bound that an address needs.
-    type Itself: DeserializeOwned + 'static;
-
     fn read(content: &Content) -> Result<Self>;
     fn write(self) -> Result<Content>;
     fn input_schema() -> Option<Value>;
@@ -45,8 +43,6 @@ pub trait Message: Sized {
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + JsonSchema + 'static> Message for T {
-    type Itself = T;
-
     fn read(content: &Content) -> Result<T> {
         content.decode().map_err(|error| error.context("the input does not fit"))
     }
@@ -65,6 +61,17 @@ impl<T: Serialize + DeserializeOwned + JsonSchema + 'static> Message for T {
         output_schema::<T>()
     }
 }
+
+/// [`Message`], for a `where` clause. Methods on a trait with these supertraits would get an error for each.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's argument",
+    label = "needs `Serialize`, `Deserialize` and `JsonSchema`",
+    note = "put `#[message]` on the type's definition"
+)]
+pub trait Derived: Serialize + DeserializeOwned + JsonSchema + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned + JsonSchema + 'static> Derived for T {}
 
 /// An error that a handler may return.
 #[diagnostic::on_unimplemented(
@@ -198,3 +205,36 @@ pub fn grant(tool: impl Grantable) -> Grant {
 pub fn brought(grants: Vec<Grant>) -> Tools {
     grants.into_iter().filter_map(|grant| grant.tool).collect()
 }
+
+/// Stands in for a tool whose definition has an error, so that its uses get none. No such program runs.
+pub struct Invalid;
+
+#[async_trait::async_trait]
+impl Tool for Invalid {
+    fn card(&self) -> ToolCard {
+        unreachable!()
+    }
+
+    async fn call(&self, _: Content, _: &Context) -> Result<Content> {
+        unreachable!()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Named for Invalid {
+    fn to_name(&self) -> Name {
+        unreachable!()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<I> Takes<I> for Invalid {
+    type Reply = Content;
+
+    fn encode(_: I) -> Result<Content> {
+        unreachable!()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<O> Gives<O> for Invalid {}

@@ -50,6 +50,7 @@ impl<S: Methods> Tool for Bound<S> {
 }
 
 /// A value with a `#[tools]` block, which the application keeps a hold of too.
+#[diagnostic::do_not_recommend]
 impl<S: Methods> IntoTools for Arc<S> {
     fn into_tools(self) -> Vec<Arc<dyn Tool>> {
         S::methods().into_iter().map(|method| Arc::new(Bound { state: self.clone(), method }) as _).collect()

@@ -47,6 +47,7 @@ impl<T: Tool> IntoTools for T {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoTools for Vec<Arc<dyn Tool>> {
     fn into_tools(self) -> Self {
         self

@@ -1,0 +1,11 @@
+use hermes::agent;
+
+struct Form;
+struct Clerk;
+
+#[agent]
+impl Clerk {
+    async fn process(&self, _form: Form) {}
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use hermes::agent;
+
+struct Caller;
+
+#[agent]
+impl Caller {
+    async fn process(&self) {}
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+use hermes::agent;
+
+struct Clerk;
+
+#[agent]
+impl Clerk {
+    fn process(&self) {}
+}
+
+fn main() {
+    let _ = Clerk::PROCESS;
+}

@@ -1,0 +1,8 @@
+use hermes::{Agent, agent};
+
+#[agent]
+struct Clerk;
+
+fn main() {
+    Agent::card(&Clerk);
+}

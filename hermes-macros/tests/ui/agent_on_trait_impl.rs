@@ -1,0 +1,12 @@
+use hermes::agent;
+
+struct Clerk;
+
+#[agent]
+impl Default for Clerk {
+    fn default() -> Self {
+        Self
+    }
+}
+
+fn main() {}

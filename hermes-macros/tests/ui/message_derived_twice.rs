@@ -1,0 +1,7 @@
+use hermes::message;
+
+#[message]
+#[derive(Debug, Serialize)]
+struct Form;
+
+fn main() {}

@@ -1,0 +1,6 @@
+use hermes::message;
+
+#[message]
+fn form() {}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use hermes::message;
+
+#[message]
+struct Form<'a> {
+    name: &'a str,
+}
+
+fn main() {}

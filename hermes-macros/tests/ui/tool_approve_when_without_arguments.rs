@@ -1,0 +1,6 @@
+use hermes::tool;
+
+#[tool(approve_when = |_| true)]
+async fn shout() {}
+
+fn main() {}

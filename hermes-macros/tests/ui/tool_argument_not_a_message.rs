@@ -1,0 +1,8 @@
+use hermes::tool;
+
+struct Text;
+
+#[tool]
+async fn shout(_text: Text) {}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use hermes::tool;
+
+#[tool(idempotent = "yes")]
+async fn shout(text: String) -> String {
+    text
+}
+
+fn main() {}

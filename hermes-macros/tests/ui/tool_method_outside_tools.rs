@@ -1,0 +1,10 @@
+use hermes::tool;
+
+struct Clerk;
+
+impl Clerk {
+    #[tool]
+    async fn file(&self) {}
+}
+
+fn main() {}

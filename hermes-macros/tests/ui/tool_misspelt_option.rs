@@ -1,0 +1,10 @@
+use hermes::{ToolRegistry, tool};
+
+#[tool(idempotant)]
+async fn shout(text: String) -> String {
+    text
+}
+
+fn main() {
+    ToolRegistry::new().register(Shout).unwrap();
+}

@@ -1,0 +1,10 @@
+use hermes::tool;
+
+struct Clerk;
+
+#[tool]
+impl Clerk {
+    async fn file(&self) {}
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use hermes::tool;
+
+#[tool]
+struct Shout;
+
+fn main() {}

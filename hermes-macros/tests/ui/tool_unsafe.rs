@@ -1,0 +1,8 @@
+use hermes::tool;
+
+#[tool]
+unsafe fn shout(text: String) -> String {
+    text
+}
+
+fn main() {}

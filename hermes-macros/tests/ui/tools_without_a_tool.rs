@@ -1,0 +1,10 @@
+use hermes::tools;
+
+struct Clerk;
+
+#[tools]
+impl Clerk {
+    async fn file(&self) {}
+}
+
+fn main() {}
