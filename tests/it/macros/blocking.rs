@@ -96,3 +96,23 @@ async fn the_thread_is_inside_the_callers_span() {
 
     assert_eq!(name, "caller");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_timed_out_thread_keeps_its_place_until_it_ends() {
+    let (turnstile, pass) = Turnstile::new();
+    let runtime = hermes::Runtime::builder().tool(turnstile.clone()).in_memory().unwrap();
+    let first = runtime.start(Turnstile::ENTER, ()).await.unwrap();
+    turnstile.entered.notified().await;
+    tokio::time::advance(Duration::from_secs(6)).await;
+    assert_eq!(first.wait().await.unwrap_err().kind(), ErrorKind::Timeout);
+
+    // Had it taken the place, its own timeout would pass here.
+    let second = runtime.start(Turnstile::ENTER, ()).await.unwrap();
+    for _ in 0..20 {
+        tokio::time::advance(Duration::from_secs(1)).await;
+    }
+    drop(pass);
+
+    second.wait().await.unwrap();
+    assert_eq!(turnstile.entries.load(SeqCst), 2);
+}

@@ -5,6 +5,7 @@ mod arguments;
 mod blocking;
 mod closures;
 mod registry;
+mod runtime;
 mod tools;
 
 use hermes::{IntoTools, ToolRegistry};
