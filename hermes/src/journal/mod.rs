@@ -24,6 +24,8 @@ pub(crate) use sharing::load;
 pub use status::Status;
 pub use store::{Append, Appended, Head, Letter, NewRun, Presence, Ready, RunFilter, RunSummary, Serves, Store};
 pub(crate) use text::brief;
+#[cfg(feature = "cli")]
+pub(crate) use trace::short;
 pub use trace::{CallTrace, Trace};
 pub(crate) use update::Narrator;
 pub use update::Update;

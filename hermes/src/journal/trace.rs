@@ -162,8 +162,15 @@ impl Trace {
         })
     }
 
+    pub(crate) fn heading(&self) -> String {
+        let (id, took) = (brief(&self.request_id), short(self.duration()));
+        let counts = [(self.recoveries, "recovered"), (self.resumes, "resumed")].into_iter();
+        let counts = counts.filter(|&(count, _)| count > 0).map(|(count, what)| format!("  {what} {count}×"));
+        format!("run {id}  {}  {took}  from {}{}", self.status, self.created_at, String::from_iter(counts))
+    }
+
     /// Each call that is worth showing with the lines that lead to it, parents before their children.
-    fn tree(&self) -> Vec<(String, &CallTrace)> {
+    pub(crate) fn tree(&self) -> Vec<(String, &CallTrace)> {
         let mut children = vec![Vec::new(); self.calls.len()];
         for call in self.calls.iter().filter(|call| call.kind != CallKind::Decision || call.error.is_some()) {
             call.parent.into_iter().for_each(|parent| children[parent as usize].push(call));
@@ -246,7 +253,7 @@ impl CallTrace {
         self.attempt_open = status == Status::Running;
     }
 
-    fn label(&self) -> String {
+    pub(crate) fn label(&self) -> String {
         let recipient = self.recipient.strip_suffix(".process").unwrap_or(&self.recipient);
         match (&self.place, self.kind) {
             (Some(place), _) if place.step == recipient || place.step == self.recipient => place.to_string(),
@@ -257,7 +264,7 @@ impl CallTrace {
         }
     }
 
-    fn remarks(&self) -> Vec<String> {
+    pub(crate) fn remarks(&self) -> Vec<String> {
         let attempts = (self.attempts > 1).then(|| format!("{} attempts", self.attempts));
         let retried = self.retried.last().filter(|_| self.error.is_none());
         let retried = retried.map(|error| format!("retried after: {}", brief(&error.message())));
@@ -277,7 +284,7 @@ impl CallTrace {
     }
 }
 
-fn short(duration: Duration) -> String {
+pub(crate) fn short(duration: Duration) -> String {
     match duration.as_secs_f64() {
         seconds if seconds < 1.0 => format!("{:.1}ms", seconds * 1e3),
         seconds if seconds < 120.0 => format!("{seconds:.2}s"),
@@ -287,19 +294,7 @@ fn short(duration: Duration) -> String {
 
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "run {}  {}  {}  from {}",
-            brief(&self.request_id),
-            self.status,
-            short(self.duration()),
-            self.created_at
-        )?;
-        for (count, what) in [(self.recoveries, "recovered"), (self.resumes, "resumed")] {
-            if count > 0 {
-                write!(f, "  {what} {count}×")?;
-            }
-        }
+        f.write_str(&self.heading())?;
         let rows = self.tree();
         let width = rows.iter().map(|(label, _)| label.chars().count()).max().unwrap_or_default();
         for (label, call) in rows {

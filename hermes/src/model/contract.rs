@@ -24,6 +24,11 @@ pub trait Model: Send + Sync + 'static {
     /// The provider's name for the model, such as `gpt-4o-mini`.
     fn name(&self) -> &str;
 
+    /// Whose API it speaks, as telemetry names that: `openai`, say.
+    fn provider(&self) -> &str {
+        "custom"
+    }
+
     /// Gives the whole reply to `request`, or an error: never a part. If `deltas` is given, it gets each piece as it comes.
     ///
     /// Dropping the future abandons the request.
@@ -47,6 +52,10 @@ pub trait Model: Send + Sync + 'static {
 impl<M: Model + ?Sized> Model for Arc<M> {
     fn name(&self) -> &str {
         M::name(self)
+    }
+
+    fn provider(&self) -> &str {
+        M::provider(self)
     }
 
     async fn chat(&self, request: &ChatRequest, deltas: Option<DeltaSink<'_>>) -> Result<ChatResponse> {

@@ -16,6 +16,7 @@ use super::delivery::deliver;
 use super::frame::Frame;
 use super::job::Job;
 use super::node::Stop;
+use super::span;
 use crate::context::{Context, Delivery};
 use crate::envelope::Reply;
 use crate::error::{Error, ErrorKind, Result};
@@ -27,13 +28,17 @@ const LEVELS_PER_TASK: usize = 12;
 
 /// The delivery as a future inside its `tracing` span.
 pub(super) fn delivery(frame: Arc<Frame>, ctx: Context, job: Job) -> BoxFuture<'static, Result<Reply>> {
-    let envelope = &frame.request().envelope;
-    let (request_id, span_id, recipient) = (&envelope.request_id, &envelope.span_id, &job.address);
-    let span = tracing::info_span!("call", %request_id, %span_id, %recipient);
-    match span.is_none() {
-        true => deliver(frame, ctx, job).boxed(),
-        false => deliver(frame, ctx, job).instrument(span).boxed(),
+    let span = span::open(&frame, &job);
+    if span.is_disabled() {
+        return deliver(frame, ctx, job).boxed();
     }
+    let own = span.clone();
+    let observed = async move {
+        let result = Box::pin(deliver(frame.clone(), ctx, job)).await;
+        span::close(&own, &frame, &result);
+        result
+    };
+    observed.instrument(span).boxed()
 }
 
 /// `parallel` says that the caller has other calls ready, which this one should not keep waiting.

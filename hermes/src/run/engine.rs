@@ -35,6 +35,8 @@ pub(crate) struct Settings {
     pub run_timeout: Duration,
     pub budget: Option<Budget>,
     pub max_runs: usize,
+    /// Whether it takes up the stored runs that are due, or whose owner died.
+    pub takes_over: bool,
     pub shutdown_grace: Duration,
 }
 
@@ -64,6 +66,11 @@ impl Engine {
 
     pub(super) fn to(&self) -> Destination<'_> {
         Destination { store: &*self.store, owner: &self.owner }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn is_live(&self, id: &str) -> bool {
+        self.live.get(id).is_some()
     }
 
     pub(super) fn is_closing(&self) -> bool {

@@ -42,6 +42,10 @@ impl Engine {
 
     /// Adds the runs that it takes up to `taken`, and gives when the next is due.
     async fn sweep(self: &Arc<Self>, taken: &mut Vec<Arc<Run>>) -> Result<Option<Timestamp>> {
+        if !self.settings.takes_over {
+            self.live.all().iter().for_each(|run| run.tell(|state| state.has_mail = true));
+            return Ok(None);
+        }
         let engine = self.clone();
         let serves: Serves = Arc::new(move |address| engine.router.directory.has(address));
         loop {

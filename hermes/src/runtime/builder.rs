@@ -41,6 +41,7 @@ impl Runtime {
                 run_timeout: Duration::from_secs(20 * 60),
                 budget: None,
                 max_runs: 100_000,
+                takes_over: true,
                 shutdown_grace: Duration::from_secs(20),
             },
             memory: MemoryStore::new(),
@@ -138,6 +139,20 @@ impl RuntimeBuilder {
     pub fn shutdown_grace(mut self, grace: Duration) -> Self {
         self.settings.shutdown_grace = grace;
         self
+    }
+
+    /// Leaves alone every run in the store that this runtime is not asked to start, resume or cancel.
+    ///
+    /// It recovers nothing and wakes nothing, so even its own run, once WAITING, goes on only by `resume`.
+    pub fn only_own_runs(mut self) -> Self {
+        self.settings.takes_over = false;
+        self
+    }
+
+    /// The name of everything registered so far.
+    #[cfg(feature = "config")]
+    pub(crate) fn names(&self) -> Vec<Name> {
+        self.recipients.names()
     }
 
     /// Sets how many finished runs [`in_memory`](Self::in_memory) keeps. The default is 1,000.

@@ -3,6 +3,8 @@
 mod approvals;
 mod builder;
 mod builtins;
+#[cfg(feature = "cli")]
+mod commands;
 mod deferred;
 mod handle;
 mod invocation;

@@ -33,6 +33,15 @@ struct Registered {
 }
 
 impl Recipients {
+    #[cfg(feature = "config")]
+    pub fn names(&self) -> Vec<Name> {
+        let agents = self.agents.iter().cloned().chain(builtins()).map(|agent| agent.card().name);
+        let tools = self.tools.iter().cloned().chain(self.agents.iter().flat_map(|agent| agent.tools()));
+        let flows = self.flows.iter().map(|flow| flow.name().into());
+        let models = self.models.iter().map(|(name, _)| model_address(name));
+        agents.chain(tools.map(|tool| tool.card().name)).chain(flows).chain(models).collect()
+    }
+
     pub fn register(self) -> Result<(Directory, HashMap<Name, Registration>)> {
         let mut registered = Registered::default();
         self.tools.into_iter().try_for_each(|tool| registered.tool(tool))?;

@@ -12,9 +12,16 @@ const FORMS: &str = "write `sqlite://hermes.db`, `sqlite:///var/hermes.db`, a pa
 ///
 /// An error never repeats a DSN's password or options.
 pub async fn open(dsn: impl AsRef<str>) -> Result<Arc<dyn Store>> {
-    let dsn = dsn.as_ref();
+    match file_of(dsn.as_ref())? {
+        Some(path) => open_sqlite(path).await,
+        None => Ok(Arc::new(MemoryStore::new())),
+    }
+}
+
+/// The file that a DSN names, if its store is in one. It refuses what [`open`] cannot read.
+pub(crate) fn file_of(dsn: &str) -> Result<Option<&str>> {
     let path = match split_scheme(dsn) {
-        None if dsn == "memory" => return Ok(Arc::new(MemoryStore::new())),
+        None if dsn == "memory" => return Ok(None),
         // Other databases take `host=db password=..`, which must not become a file's name.
         None if dsn.to_lowercase().contains("password=") => return Err(refusal("this DSN has no scheme")),
         None => dsn,
@@ -24,7 +31,7 @@ pub async fn open(dsn: impl AsRef<str>) -> Result<Arc<dyn Store>> {
         Some((_, rest)) if rest.contains('?') => return Err(refusal("a SQLite DSN takes no options after `?`")),
         Some((_, rest)) => rest.strip_prefix("//").unwrap_or(rest),
     };
-    open_sqlite(path).await
+    Ok(Some(path))
 }
 
 /// A single letter before the colon is a Windows drive.

@@ -6,6 +6,8 @@ mod memory;
 mod sqlite;
 mod watchers;
 
+#[cfg(feature = "config")]
+pub(crate) use dsn::file_of;
 pub use dsn::open;
 pub use memory::MemoryStore;
 #[cfg(feature = "sqlite")]

@@ -66,7 +66,8 @@ pub(crate) fn restore(shape: &Value, current: &Flow) -> Result<Plan, String> {
     }
 }
 
-fn expand(shape: &Value, name: &str) -> Value {
+/// The shape as a flow file.
+pub(crate) fn expand(shape: &Value, name: &str) -> Value {
     let mut flow = shape.as_object().cloned().unwrap_or_else(Map::new);
     let mut previous = None;
     for step in flow.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten() {

@@ -79,6 +79,10 @@ impl Model for Anthropic {
         &self.client.model
     }
 
+    fn provider(&self) -> &str {
+        "anthropic"
+    }
+
     async fn chat(&self, request: &ChatRequest, deltas: Option<DeltaSink<'_>>) -> Result<ChatResponse> {
         let plan = Plan::new(request, self.output_cap(request))?;
         let body = write::body(self.name(), self.options, &plan)?;

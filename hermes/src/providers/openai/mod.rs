@@ -53,6 +53,10 @@ impl Model for OpenAi {
         &self.client.model
     }
 
+    fn provider(&self) -> &str {
+        "openai"
+    }
+
     async fn chat(&self, request: &ChatRequest, deltas: Option<DeltaSink<'_>>) -> Result<ChatResponse> {
         let plan = Plan::new(request, self.output_cap(request))?;
         let body = write::body(&self.client, &plan, deltas.is_some())?;
