@@ -104,6 +104,12 @@ impl Directory {
         self.lookup(address).is_ok()
     }
 
+    /// The registered name that `address` belongs to.
+    #[cfg(feature = "api")]
+    pub(crate) fn name_of(&self, address: &str) -> Option<&Name> {
+        self.lookup(address).ok().map(|(listing, _)| &listing.name)
+    }
+
     /// What an entry of a card's `tools` stands for: one address, or each tool that fits a pattern.
     pub(crate) fn select(&self, entry: &str) -> Result<Vec<&Listing>> {
         let fits = |listing: &&Listing| listing.kind == RecipientKind::Tool && matches_pattern(entry, &listing.name);

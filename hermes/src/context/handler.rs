@@ -10,4 +10,10 @@ use crate::error::Result;
 pub(crate) trait Handler: Send + Sync + 'static {
     /// Makes one attempt.
     fn handle<'a>(&'a self, ctx: &'a Context) -> BoxFuture<'a, Result<Reply>>;
+
+    /// Its definition, if it is a flow.
+    #[cfg(feature = "api")]
+    fn flow(&self) -> Option<&crate::flow::Flow> {
+        None
+    }
 }

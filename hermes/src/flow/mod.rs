@@ -16,6 +16,8 @@ pub(crate) mod finding;
 mod graph;
 mod infer;
 mod mermaid;
+#[cfg(feature = "api")]
+pub(crate) mod outline;
 pub(crate) mod plan;
 pub(crate) mod reference;
 mod resolve;

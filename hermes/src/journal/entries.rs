@@ -22,6 +22,8 @@ pub(crate) struct Entries {
     pub(super) events: Vec<Event>,
     calls: u32,
     pub(super) committed: usize,
+    /// How many events the meter has seen, or an earlier owner's has.
+    pub(super) counted: usize,
     /// Brought up to date only when it is asked for, which most runs never do.
     history: Option<Box<History>>,
     /// Made when something is first spent.
@@ -152,6 +154,12 @@ impl Entries {
     pub fn may_be_watched(&self) -> bool {
         self.followed
             || matches!(self.events.first(), Some(Event { change: Change::Opened(opening), .. }) if opening.detached)
+    }
+
+    /// Every event, and the first that the meter has not been given before.
+    #[cfg(feature = "api")]
+    pub fn uncounted(&mut self) -> (&[Event], usize) {
+        (&self.events, std::mem::replace(&mut self.counted, self.events.len()))
     }
 
     pub fn has_calls(&self) -> bool {

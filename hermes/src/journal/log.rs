@@ -65,7 +65,7 @@ impl Log {
         writer.epoch = epoch;
         events.iter().for_each(|event| _ = writer.values.share(event));
         let mut entries = self.lock();
-        entries.committed = events.len();
+        (entries.committed, entries.counted) = (events.len(), events.len());
         events.into_iter().for_each(|event| entries.push(event));
     }
 

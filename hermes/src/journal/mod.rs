@@ -9,6 +9,8 @@ mod log;
 mod sharing;
 mod status;
 mod store;
+#[cfg(feature = "api")]
+pub(crate) mod tally;
 mod text;
 mod trace;
 mod update;

@@ -49,6 +49,11 @@ impl Handler for FlowHandler {
         self.sub_flows.iter().for_each(|(name, shape)| _ = ctx.0.pin(name, shape));
         drive(&self.plan, ctx).boxed()
     }
+
+    #[cfg(feature = "api")]
+    fn flow(&self) -> Option<&Flow> {
+        Some(&self.flow)
+    }
 }
 
 impl FlowHandler {

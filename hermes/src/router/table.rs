@@ -60,6 +60,14 @@ impl Router {
         Ok(Self { directory, routes, hooks, limits })
     }
 
+    /// The registered flows.
+    #[cfg(feature = "api")]
+    pub fn flows(&self) -> impl Iterator<Item = &crate::flow::Flow> {
+        self.routes
+            .iter()
+            .filter_map(|route| if let super::route::Serves::Flow(flow) = &route.serves { flow.flow() } else { None })
+    }
+
     /// Checks that `sender` may call `recipient`. A sender from outside the runtime has no route.
     pub(super) fn permit(&self, sender: &str, sender_route: Option<usize>, recipient: &Listing) -> Result<()> {
         let tools = sender_route.and_then(|route| self.routes[route].tools.as_ref());

@@ -28,6 +28,8 @@ pub(crate) struct Engine {
     pub(super) sweeper: Arc<Sweeper>,
     /// Ticks when another process may have written, and when this one shuts down.
     pub(super) news: watch::Sender<()>,
+    #[cfg(feature = "api")]
+    pub(super) meter: std::sync::OnceLock<Mutex<crate::journal::tally::Tally>>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +63,8 @@ impl Engine {
             closing: AtomicBool::new(false),
             sweeper: Arc::default(),
             news: watch::Sender::default(),
+            #[cfg(feature = "api")]
+            meter: Default::default(),
         })
     }
 

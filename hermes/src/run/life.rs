@@ -111,6 +111,8 @@ impl Engine {
 
     /// Its end is told only once the run is released, so that whoever hears of it can take it up again.
     async fn give_up(self: &Arc<Self>, run: &Run, exit: Result<Exit, Lost>) {
+        #[cfg(feature = "api")]
+        self.count(run);
         let closed = match exit {
             Ok(Exit { end, wake_at }) => run.log().close(self.to(), wake_at).await.map(|()| end),
             Err(Lost) => Err(Lost),

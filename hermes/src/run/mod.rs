@@ -5,6 +5,8 @@ mod engine;
 mod following;
 mod life;
 mod live;
+#[cfg(feature = "api")]
+mod meter;
 mod reading;
 mod registry;
 mod submit;

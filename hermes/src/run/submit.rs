@@ -66,7 +66,12 @@ impl Engine {
         }
         self.check_same(&id, &opening, &input).await?;
         let resumption = Resumption { retry_failed: false, detached: true, options: opening.options };
-        let run = match self.take_up_to_resume(&id, resumption).await? {
+        self.restart(&id, resumption).await
+    }
+
+    /// Makes a stored run go on as the runtime's, and returns once that is committed.
+    pub async fn restart(self: &Arc<Self>, id: &Id, resumption: Resumption) -> Result<Arc<Run>> {
+        let run = match self.take_up_to_resume(id, resumption).await? {
             Ok(run) => run,
             Err(joined) => {
                 if !joined.log().lock().history().is_detached() {

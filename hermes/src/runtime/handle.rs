@@ -19,7 +19,7 @@ use crate::run::{Engine, Patience};
 /// Runs agents, tools and flows, and keeps their journal. It is cheap to clone.
 #[derive(Clone)]
 pub struct Runtime {
-    pub(super) engine: Arc<Engine>,
+    pub(crate) engine: Arc<Engine>,
 }
 
 impl Runtime {

@@ -11,7 +11,7 @@ use crate::flow::resolve::RESERVED;
 use crate::flow::term::{CLOSURE, Formula};
 
 /// Gives the closure of a step's key, if there is one that is written so. The flow's own `output` has no step.
-pub(super) type FindClosure<'a> = &'a dyn Fn(&str, &str, &Value) -> Option<Formula>;
+pub(crate) type FindClosure<'a> = &'a dyn Fn(&str, &str, &Value) -> Option<Formula>;
 
 pub(super) fn document(tree: &Tree, closure: FindClosure, report: &mut Report) -> Option<Flow> {
     let top = keys::FILE.read(tree, report)?;

@@ -51,8 +51,7 @@ pub(crate) fn restore(shape: &Value, current: &Flow) -> Result<Plan, String> {
     };
 
     let mut report = Report::default();
-    let flow = read::document(&(&expand(shape, &current.name)).into(), &find, &mut report);
-    let plan = flow.map(|flow| Plan::new(&flow, &mut report));
+    let plan = flow(shape, &current.name, &find, &mut report).map(|flow| Plan::new(&flow, &mut report));
     match (plan, refuse(&report.finish())) {
         _ if !missing.borrow().is_empty() => Err(missing.take().join(", and ")),
         (Some(mut plan), Ok(())) => {
@@ -64,6 +63,10 @@ pub(crate) fn restore(shape: &Value, current: &Flow) -> Result<Plan, String> {
             Err(format!("a version of hermes that can read the run's flow ({why})"))
         }
     }
+}
+
+pub(crate) fn flow(shape: &Value, name: &str, closures: read::FindClosure, report: &mut Report) -> Option<Flow> {
+    read::document(&(&expand(shape, name)).into(), closures, report)
 }
 
 /// The shape as a flow file.

@@ -95,7 +95,7 @@ fn too_large() -> String {
     format!("the file is larger than the limit of {MOST_MEBIBYTES} MiB")
 }
 
-fn load(file: &str, text: &str, directory: Option<&Directory>) -> (Option<Flow>, Vec<Finding>) {
+pub(crate) fn load(file: &str, text: &str, directory: Option<&Directory>) -> (Option<Flow>, Vec<Finding>) {
     let is_too_large = text.len() > MOST_MEBIBYTES << 20;
     let text = if is_too_large { "" } else { text.strip_prefix('\u{feff}').unwrap_or(text) };
     let mut report = Report::new(file.into(), Some(Arc::new(Source { file: file.into(), text: text.into() })));
