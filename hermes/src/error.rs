@@ -174,6 +174,13 @@ impl Error {
         self.0.retry_after
     }
 
+    /// Whether a request from another process that ended so has failed for good, so that a repeat gets this again.
+    pub(crate) fn is_final(&self) -> bool {
+        use ErrorKind::*;
+
+        !matches!(self.kind(), Cancelled | Timeout | Transient | Unreachable | RateLimited)
+    }
+
     pub(crate) fn origin(&self) -> Option<Origin> {
         self.0.origin
     }

@@ -60,6 +60,8 @@ pub struct Listing {
 pub struct Directory {
     listings: Vec<Listing>,
     entries: HashMap<Name, Entry>,
+    /// The listing of the agent that takes the names which are not registered.
+    fallback: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +102,11 @@ impl Directory {
     }
 
     /// Whether [`find`](Self::find) would succeed, without the cost of a suggestion.
+    pub(crate) fn reaches(&self, address: &str) -> bool {
+        self.lookup(address).err().is_none_or(|agent| self.fallback_for(address, agent).is_some())
+    }
+
+    /// Whether `address` is registered.
     pub(crate) fn has(&self, address: &str) -> bool {
         self.lookup(address).is_ok()
     }
@@ -115,13 +122,30 @@ impl Directory {
         let fits = |listing: &&Listing| listing.kind == RecipientKind::Tool && matches_pattern(entry, &listing.name);
         match entry.contains('*') {
             true => Ok(self.listings.iter().filter(fits).collect()),
-            false => Ok(vec![self.find(entry)?]),
+            false => Ok(vec![self.lookup(entry).map_err(|agent| self.unknown(entry, agent))?.0]),
         }
     }
 
     /// As [`find`](Self::find), with the action that the recipient is to be given.
     pub(crate) fn resolve(&self, address: &str) -> Result<(&Listing, Option<Name>)> {
-        self.lookup(address).map_err(|agent| self.unknown(address, agent))
+        self.lookup(address).or_else(|agent| match self.fallback_for(address, agent) {
+            Some(listing) => Ok((listing, Some(address.into()))),
+            None => Err(self.unknown(address, agent)),
+        })
+    }
+
+    /// A missing model, or a missing action of a registered agent, is still a mistake.
+    fn fallback_for(&self, address: &str, agent: &str) -> Option<&Listing> {
+        let foreign = !self.entries.contains_key(agent) && !address.starts_with(MODEL_PREFIX);
+        self.listings.get(self.fallback?).filter(|_| foreign && (1..=Id::MAX_LEN).contains(&address.len()))
+    }
+
+    pub(crate) fn fall_back_on(&mut self, agent: &str) -> Result<()> {
+        let open = self.listings.iter().find(|listing| listing.address == agent).map(|listing| listing.index);
+        let refused =
+            || Error::new(ErrorKind::Config, format!("`{agent}` lists actions, so it cannot be the fallback"));
+        self.fallback = Some(open.ok_or_else(refused)?);
+        Ok(())
     }
 
     /// The error is the part of `address` that might name an agent.

@@ -50,6 +50,14 @@ pub(crate) trait Scope: Send + Sync + 'static {
     /// [`Answer::TimedOut`], and any other wait fails. A replay keeps the first `until`.
     fn wait(self: Arc<Self>, wait: WaitRequest) -> BoxFuture<'static, Result<Answer>>;
 
+    /// The size limit of a call's input or output.
+    fn max_content_bytes(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Says whether the handler is waiting in a queue elsewhere, which is not working time. Call it from the handler.
+    fn set_queued(&self, _queued: bool) {}
+
     /// Keeps the call's place under its concurrency limit taken until the value is dropped.
     fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>>;
 }

@@ -57,6 +57,8 @@ pub(super) struct Addressed {
 pub(super) struct Memory {
     pub claims: Option<Box<Claims>>,
     pub permit: Option<Arc<Permit>>,
+    /// The handler is waiting in a queue elsewhere.
+    pub queued: bool,
     /// The error that the handler was last given by a call.
     pub last_failure: Option<Error>,
 }

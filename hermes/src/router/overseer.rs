@@ -102,6 +102,7 @@ impl Overseer<'_> {
             }
         }
 
+        let queued = !admitted || frame.memory.lock().queued;
         let mut state = frame.node().lock();
         let children = state.children_activity();
         let recording = state.own_work > 0;
@@ -110,7 +111,7 @@ impl Overseer<'_> {
         if let Some(stop) = state.stop.as_ref().filter(stops) {
             return Poll::Ready(Err(Interruption::Stop(stop.clone())));
         }
-        let own = if admitted { children.unwrap_or(Activity::Working) } else { Activity::Queued };
+        let own = if queued { Activity::Queued } else { children.unwrap_or(Activity::Working) };
         // Parking drops the handler, which must not happen in the middle of an effect or a record.
         let least = if shielded || recording { Activity::Queued } else { Activity::Waiting };
         let activity = own.max(children.unwrap_or(own)).max(least);

@@ -107,6 +107,14 @@ impl Scope for Frame {
         self.attempt.load(Relaxed)
     }
 
+    fn max_content_bytes(&self) -> usize {
+        self.tree.router().limits.content_bytes
+    }
+
+    fn set_queued(&self, queued: bool) {
+        self.memory.lock().queued = queued;
+    }
+
     fn directory(&self) -> &Directory {
         &self.tree.router().directory
     }

@@ -8,6 +8,7 @@ mod live;
 #[cfg(feature = "api")]
 mod meter;
 mod reading;
+mod receive;
 mod registry;
 mod submit;
 mod supervisor;
@@ -17,4 +18,4 @@ mod takeover;
 pub(crate) use engine::{Engine, Settings};
 pub(crate) use live::Run;
 pub(crate) use reading::Patience;
-pub(crate) use submit::Submission;
+pub(crate) use submit::{Submission, scoped};

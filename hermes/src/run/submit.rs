@@ -97,7 +97,7 @@ impl Engine {
         self.go_on(id, Resumption { retry_failed: false, detached: false, options: opening.options.clone() }).await
     }
 
-    async fn go_on(self: &Arc<Self>, id: &Id, resumption: Resumption) -> Result<Reply> {
+    pub(super) async fn go_on(self: &Arc<Self>, id: &Id, resumption: Resumption) -> Result<Reply> {
         loop {
             match self.take_up_to_resume(id, resumption.clone()).await? {
                 Ok(run) => return self.outcome(id, accompany(&run).await?).await,
@@ -137,7 +137,7 @@ impl Engine {
     }
 
     /// Checks a submission, and waits for room to run it.
-    async fn admit(&self, Submission { id, mut opening, input }: Submission) -> Result<Birth> {
+    pub(super) async fn admit(&self, Submission { id, mut opening, input }: Submission) -> Result<Birth> {
         self.check_entry()?;
         self.router.check_opening(&mut opening, &input)?;
         let id = id.map(|id| scoped(&id, opening.tenant())).transpose()?;
@@ -181,7 +181,7 @@ impl Engine {
         }
     }
 
-    async fn check_same(&self, id: &Id, opening: &Opening, input: &Content) -> Result<()> {
+    pub(super) async fn check_same(&self, id: &Id, opening: &Opening, input: &Content) -> Result<()> {
         if self.is_closing() {
             return Err(shut_down());
         }
@@ -214,7 +214,7 @@ async fn accompany(run: &Run) -> Result<End> {
 }
 
 /// The run's id for a caller's: the same, or `tenant/id`.
-fn scoped(id: &Id, tenant: Option<&str>) -> Result<Id> {
+pub(crate) fn scoped(id: &Id, tenant: Option<&str>) -> Result<Id> {
     if id.is_empty() || id.len() > Id::MAX_LEN {
         let message = format!("an id must be 1 to {} bytes long, and this one has {}", Id::MAX_LEN, id.len());
         return Err(Error::new(ErrorKind::BadInput, message));

@@ -47,7 +47,7 @@ impl Engine {
             return Ok(None);
         }
         let engine = self.clone();
-        let serves: Serves = Arc::new(move |address| engine.router.directory.has(address));
+        let serves: Serves = Arc::new(move |address| engine.router.directory.reaches(address));
         loop {
             Timestamp::resynchronize();
             let ready = self.store.ready(&self.owner, Timestamp::now(), serves.clone(), BATCH).await?;

@@ -56,6 +56,14 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Registers an agent that is also given every call to a name that is not registered, with that name as the action.
+    ///
+    /// It is for recipients that come and go, such as Redis workers. A misspelt name is then found only when it is called.
+    pub fn fallback(mut self, agent: impl Agent) -> Self {
+        self.recipients.fallback = Some(agent.card().name);
+        self.agent(agent)
+    }
+
     /// Registers a tool, the tools of a `#[tools]` value, or those of a `ToolRegistry`.
     pub fn tool(mut self, tools: impl IntoTools) -> Self {
         self.recipients.tools.extend(tools.into_tools());

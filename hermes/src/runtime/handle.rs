@@ -13,7 +13,6 @@ use crate::envelope::{MessageEnvelope, MessageType};
 use crate::error::Result;
 use crate::id::Id;
 use crate::journal::{Event, Status, Trace, Update};
-use crate::policy::CallOptions;
 use crate::run::{Engine, Patience};
 
 /// Runs agents, tools and flows, and keeps their journal. It is cheap to clone.
@@ -44,32 +43,6 @@ impl Runtime {
         let mut request = self.request(to, content);
         request.opening.message_type = MessageType::EventReport;
         request.start()
-    }
-
-    /// As [`run_once`](Self::run_once), for an envelope that was made elsewhere.
-    ///
-    /// Its sender and `message_id` name the run, so sending it again does not run it again. The reply carries
-    /// its `request_id`, which handlers find in the metadata as `trace_id`.
-    pub async fn send(&self, envelope: MessageEnvelope) -> Result<MessageEnvelope> {
-        let MessageEnvelope { message_id, request_id, sender, recipient, action, mut metadata, .. } = envelope.clone();
-        let address = action.map_or(recipient.clone(), |action| format!("{recipient}.{action}").into());
-        let mut request = Request::new(self.engine.clone(), address, Ok(envelope.content.clone()));
-        let from_here = sender.is_empty() || sender == MessageEnvelope::CALLER;
-        request.id = Some(if from_here { message_id } else { format!("{sender}:{message_id}").into() });
-        if request.id.as_ref() != Some(&request_id) {
-            metadata.insert("trace_id", request_id.as_str());
-        }
-        if !from_here {
-            request.opening.sender = sender;
-        }
-        request.opening.message_type = envelope.message_type.clone();
-        request.opening.options = Some(Box::new(CallOptions { metadata, ..CallOptions::default() }));
-        let reply: MessageEnvelope = request.run_once().await?;
-        Ok(MessageEnvelope {
-            metadata: reply.metadata,
-            message_type: reply.message_type,
-            ..envelope.reply(reply.content)
-        })
     }
 
     /// Gives what `run_once` gives, but waits through WAITING. Dropping the future does nothing to the run.

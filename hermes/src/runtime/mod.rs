@@ -10,6 +10,7 @@ mod handle;
 mod invocation;
 mod recipients;
 mod runs;
+mod send;
 
 pub use approvals::Decide;
 pub use builder::RuntimeBuilder;

@@ -20,6 +20,8 @@ use crate::tool::Tool;
 #[derive(Default)]
 pub(super) struct Recipients {
     pub agents: Vec<Arc<dyn Agent>>,
+    /// The one of `agents` that takes the names which are not registered.
+    pub fallback: Option<Name>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub flows: Vec<Flow>,
     pub models: Vec<(Name, Arc<dyn Model>)>,
@@ -46,6 +48,9 @@ impl Recipients {
         let mut registered = Registered::default();
         self.tools.into_iter().try_for_each(|tool| registered.tool(tool))?;
         self.agents.into_iter().chain(builtins()).try_for_each(|agent| registered.agent(agent))?;
+        if let Some(name) = &self.fallback {
+            registered.directory.fall_back_on(name)?;
+        }
         for (name, model) in self.models {
             registered.model(&name, model, self.model_settings.get(&name).cloned().unwrap_or_default())?;
         }

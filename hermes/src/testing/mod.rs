@@ -7,6 +7,7 @@ mod context;
 mod models;
 mod scripted;
 mod stores;
+#[cfg(any(feature = "http-server", feature = "redis"))]
 mod transports;
 
 pub use assertions::TraceAssertions;
@@ -14,4 +15,5 @@ pub use context::TestContext;
 pub use models::*;
 pub use scripted::{Scripted, ScriptedAgent, ScriptedTool};
 pub use stores::*;
+#[cfg(any(feature = "http-server", feature = "redis"))]
 pub use transports::*;
