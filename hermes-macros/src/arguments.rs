@@ -145,7 +145,7 @@ fn default_value(attribute: &Attribute) -> Result<TokenStream> {
     };
     Ok(match value {
         Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
-            quote_spanned!(text.span()=> ::core::convert::From::from(::std::string::String::from(#text)))
+            quote_spanned!(text.span()=> ::hermes::__private::from_text(#text))
         }
         other => other.into_token_stream(),
     })

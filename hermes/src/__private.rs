@@ -140,6 +140,11 @@ pub fn approval<A: DeserializeOwned + JsonSchema>(arguments: &Content, test: fn(
     read_arguments(arguments).map(|arguments| test(&arguments))
 }
 
+/// The value of `#[default = "text"]`, which may be a `String`, a `PathBuf` or an `Option<String>`.
+pub fn from_text<T: From<String>>(text: &str) -> T {
+    String::from(text).into()
+}
+
 /// A doc comment without the space that follows each `///`.
 pub fn description(doc: &str) -> String {
     let lines: Vec<_> = doc.trim().lines().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
