@@ -15,6 +15,7 @@ use super::step::{OnFailure, Step};
 use super::term::{Form, Term};
 use super::types::{Fields, Type};
 use crate::card::{Directory, Listing, RecipientKind};
+use crate::suggest;
 
 /// The JSON Schemas of a flow's input and output, where they are known.
 pub(crate) struct Signature {
@@ -225,7 +226,7 @@ impl Checker<'_> {
         let lacking: Vec<_> = wanted.required.iter().filter(|key| !is_misspelt && !is_given(key)).collect();
         if let [first, ..] = *lacking {
             let help = format!("add `{first}`, which is {}", wanted.get(first).unwrap_or(&Type::Any));
-            self.types.report.add(span, format!("{receiver} also needs {}", crate::suggest::list(lacking))).help(help);
+            self.types.report.add(span, format!("{receiver} also needs {}", suggest::list(lacking))).help(help);
         }
         Type::object(sent)
     }
@@ -237,10 +238,9 @@ impl Checker<'_> {
             && node.before.is_empty()
             && node.when.is_none()
             && node.for_each.is_none()
-            && !self.needed.required.iter().any(|required| required == key)
+            && self.needed.required.insert(key.to_string())
         {
             self.needed.named.insert(key.to_string(), takes.clone());
-            self.needed.required.push(key.to_string());
         }
     }
 }

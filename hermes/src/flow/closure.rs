@@ -70,7 +70,7 @@ pub(super) fn constant(value: impl Serialize) -> Formula {
     match Content::encode(&value) {
         Ok(content) => {
             let text = content.to_string();
-            let is_plain = !["{{", "\"$", ".output"].iter().any(|mark| text.contains(mark));
+            let is_plain = !["{{", "\"$", "output"].iter().any(|mark| text.contains(mark));
             let written = if is_plain { Value::clone(&content) } else { json!({ LITERAL: content }) };
             formula(Form::Constant(content), written)
         }

@@ -153,6 +153,11 @@ impl Report {
         self.problems.push_mut(Problem { step, span, message: message.into(), help: None, related: Default::default() })
     }
 
+    /// Further problems are only counted, so are not worth a search for help.
+    pub fn is_full(&self) -> bool {
+        self.problems.len() >= MOST_SHOWN
+    }
+
     /// Adds a problem whose help names the candidate that `name` is a slip for, or else lists them as `plural`.
     pub fn unknown<'a>(
         &mut self,
@@ -162,7 +167,7 @@ impl Report {
         plural: &str,
         candidates: impl Iterator<Item = &'a str> + Clone,
     ) -> &mut Problem {
-        let help = (self.problems.len() < MOST_SHOWN).then(|| match suggest::nearest(name, candidates.clone()) {
+        let help = (!self.is_full()).then(|| match suggest::nearest(name, candidates.clone()) {
             Some(nearest) if is_slip(name, nearest) => format!("did you mean `{nearest}`?"),
             Some(_) => format!("the {plural} are {}", suggest::list(candidates)),
             None => format!("there are no {plural}"),

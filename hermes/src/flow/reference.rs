@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use crate::id::Name;
 
+/// What a path can read of a step.
+pub(crate) const STEP_FIELDS: [&str; 3] = ["output", "status", "error"];
+
 #[derive(Clone, Debug)]
 pub(crate) struct Reference {
     /// The first word, and once resolved, all the words that `root` stands for.
@@ -76,10 +79,13 @@ impl Reference {
     /// Reads `text` if it is a path and nothing more.
     pub fn parse(text: &str) -> Option<Self> {
         let (text, optional) = text.strip_suffix('?').map_or((text, false), |text| (text, true));
+        let (head, mut rest) = word(text, true)?;
         // A step's id may hold hyphens, but `index-1` is a subtraction.
-        let hyphenated = word(text, true)
-            .filter(|(head, _)| !["item-", "index-", "round-"].iter().any(|name| head.starts_with(name)));
-        let (head, mut rest) = hyphenated.or_else(|| word(text, false))?;
+        let is_value = |word| ["input", "item", "index", "round", "output"].contains(&word);
+        let is_of_step = rest.strip_prefix('.').is_some_and(|rest| STEP_FIELDS.iter().any(|it| rest.starts_with(it)));
+        if head.split_once('-').is_some_and(|(first, _)| is_value(first)) && !is_of_step {
+            return None;
+        }
         let mut reference = Self { optional, ..Self::new(head.into()) };
         while !rest.is_empty() {
             let segment;

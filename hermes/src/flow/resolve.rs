@@ -4,14 +4,14 @@ use foldhash::HashMap;
 use smol_str::format_smolstr;
 
 use super::finding::{Report, Span};
-use super::reference::{Reference, Root, Segment};
+use super::reference::{Reference, Root, STEP_FIELDS, Segment};
 use super::step::Step;
 use super::term::{Form, Formula, Term};
 use crate::id::Name;
+use crate::suggest;
 
 /// Words that a path starts with, even if a step has that id.
 pub(crate) const RESERVED: [&str; 3] = ["input", "item", "steps"];
-const FIELDS: [&str; 3] = ["output", "status", "error"];
 
 pub(crate) struct Names<'a> {
     steps: &'a [Step],
@@ -101,8 +101,8 @@ impl<'a> Names<'a> {
             "error" => Some(Root::Error(step)),
             _ => {
                 let (span, message) =
-                    (report.narrow(span, name), format!("a step has only {}", crate::suggest::list(FIELDS)));
-                let meant = FIELDS.into_iter().find(|field| strsim::osa_distance(field, name) <= 2);
+                    (report.narrow(span, name), format!("a step has only {}", suggest::list(STEP_FIELDS)));
+                let meant = STEP_FIELDS.into_iter().find(|field| strsim::osa_distance(field, name) <= 2);
                 let meant = meant
                     .map_or_else(|| format!("output{}", field.as_ref().expect("no field is `output`")), str::to_owned);
                 report.add(span, message).help(format!("did you mean `{id}.{meant}`?"));
@@ -124,7 +124,9 @@ impl<'a> Names<'a> {
             "yes" | "no" | "on" | "off" | "Yes" | "No" | "On" | "Off" | "YES" | "NO" | "ON" | "OFF" => {
                 (format!("`{name}` is neither a boolean nor a step"), "write `true` or `false`".into())
             }
-            _ if let Some(id) = self.ids().find(is_hyphenated) => {
+            _ if !report.is_full()
+                && let Some(id) = self.ids().find(is_hyphenated) =>
+            {
                 (message, format!("`-` subtracts in an expression, so write `steps['{id}']` for `{id}`"))
             }
             _ => {

@@ -1,6 +1,6 @@
 //! What the checker knows of a value. It errs towards `Any`, so only what cannot work is refused.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::rc::Rc;
 
@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use super::reference::Segment;
 use crate::suggest;
+
+const MOST_OPTIONS: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Type {
@@ -28,7 +30,7 @@ pub(crate) enum Type {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Fields {
     pub named: BTreeMap<String, Type>,
-    pub required: Vec<String>,
+    pub required: BTreeSet<String>,
     /// The type of any other field, if it may have others.
     pub others: Option<Type>,
     /// As an input, it fails on a field that it does not name, and does not just ignore it.
@@ -56,7 +58,10 @@ impl Type {
         match &*options {
             [only] => only.clone(),
             _ if options.is_empty() || options.iter().any(|option| matches!(option, Self::Any)) => Self::Any,
-            _ => Self::Either(options.into()),
+            // Options are compared in pairs, so their number must stay small.
+            _ if options.len() <= MOST_OPTIONS => Self::Either(options.into()),
+            _ if options.iter().all(|option| matches!(option.widened(), Self::Text)) => Self::Text,
+            _ => Self::Any,
         }
     }
 
@@ -180,7 +185,6 @@ impl fmt::Display for Misfit {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const MOST_OPTIONS: usize = 12;
         match self {
             Self::Any => f.write_str("anything"),
             Self::Null => f.write_str("null"),
@@ -192,10 +196,7 @@ impl fmt::Display for Type {
             Self::List(_) => f.write_str("a list"),
             Self::Object(fields) if fields.named.is_empty() => f.write_str("an object"),
             Self::Object(fields) => write!(f, "an object with {}", suggest::list(fields.named.keys())),
-            Self::Either(options) => {
-                let shown: Vec<_> = options.iter().take(MOST_OPTIONS).map(Self::to_string).collect();
-                write!(f, "{}{}", shown.join(" or "), if options.len() > MOST_OPTIONS { " or others" } else { "" })
-            }
+            Self::Either(options) => f.write_str(&options.iter().map(Self::to_string).collect::<Vec<_>>().join(" or ")),
         }
     }
 }

@@ -1,1 +1,11 @@
 //! Tests of flows.
+
+mod broken;
+mod control;
+mod expressions;
+mod file;
+mod order;
+mod pinning;
+mod random;
+mod reference;
+mod support;

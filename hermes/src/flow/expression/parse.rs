@@ -102,8 +102,10 @@ impl Lowering<'_> {
             }
         };
         let mut term = form.at(span);
-        // The parser starts some spans at the operator, and not at its first operand.
-        term.span.start = term.parts().iter().map(|part| part.span.start).fold(span.start, usize::min);
+        // The parser starts these at the operator, or at the token before the first operand.
+        if matches!(tree, Expr::BinOp(_) | Expr::Compare(_) | Expr::IfExpr(_) | Expr::Filter(_) | Expr::Test(_)) {
+            term.span.start = term.parts().iter().map(|part| part.span.start).min().unwrap_or(span.start);
+        }
         Ok(term)
     }
 

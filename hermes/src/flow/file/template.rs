@@ -32,6 +32,7 @@ pub(super) fn data(tree: &Tree, steps: &HashSet<String>, report: &mut Report) ->
                     let entries = tree.entries(unheard);
                     let values = entries.iter().map(|entry| data(entry.value, steps, report)).collect();
                     let keys: Vec<_> = entries.into_iter().map(|entry| (entry.key, entry.key_span)).collect();
+                    // A template without quotes has been reported, and stands for any value.
                     if keys.is_empty() && !pairs.is_empty() {
                         Form::Read(Reference::new("input".into()))
                     } else {

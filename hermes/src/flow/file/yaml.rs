@@ -126,23 +126,27 @@ pub(crate) fn parse(text: &str, report: &mut Report) -> Option<Tree> {
             enforce_alias_anchor_ratio: false,
         },
     };
-    let refuse = |error: serde_saphyr::Error| {
-        let at = error.location().map(span).unwrap_or_default();
-        let at = Span { end: text.ceil_char_boundary(at.start + 1), ..at };
-        let text = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-        let why = text.rsplit_once(" at line ").map_or(&*text, |(why, _)| why);
-        if error.budget_breach().is_some() || why.contains("limit") {
-            let limits = format!("{DEEPEST} levels, {MOST_VALUES} values and {} MiB of text", 4 * MOST_MEBIBYTES);
-            report
-                .add(at, format!("the file is over a limit: {why}"))
-                .help(format!("with its aliases expanded, it may have {limits}"));
-        } else {
-            let help =
-                "indent with spaces, and put quotes around text that holds `: ` or starts with `{`, `[`, `*` or `@`";
-            report.add(at, format!("this is not valid YAML: {why}")).help(help);
-        }
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| explain(&error, text, report)).ok()
+}
+
+fn explain(error: &serde_saphyr::Error, text: &str, report: &mut Report) {
+    let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let why = message.rsplit_once(" at line ").map_or(&*message, |(why, _)| why);
+    let mut start = text.floor_char_boundary(error.location().map(span).unwrap_or_default().start);
+    let (heading, help) = if error.budget_breach().is_some() || why.contains("limit") {
+        let limits = format!("{DEEPEST} levels, {MOST_VALUES} values and {} MiB of text", 4 * MOST_MEBIBYTES);
+        ("the file is over a limit", format!("with its aliases expanded, it may have {limits}"))
+    } else if why.contains("multiple") {
+        ("a file holds one flow", "move what follows `---` to a file of its own".into())
+    } else if why.starts_with("tab") {
+        // The parser points at the start of the block.
+        start += text[start..].find('\t').unwrap_or_default();
+        ("this is not valid YAML", "indent with spaces".into())
+    } else {
+        let help = "check the indentation, and put quotes around text that holds `: ` or starts with `{`, `[` or `*`";
+        ("this is not valid YAML", help.into())
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(refuse).ok()
+    report.add(Span { start, end: text.ceil_char_boundary(start + 1) }, format!("{heading}: {why}")).help(help);
 }
 
 fn span(location: Location) -> Span {
