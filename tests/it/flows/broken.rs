@@ -129,7 +129,7 @@ snapshots! {
     concurrency_without_for_each: step!("id: b", "agent: echo", "concurrency: 5");
     a_cycle: step!("id: b", "agent: echo", "inputs_from: fetch.output", "next: fetch");
     an_approval_that_gates_nothing: step!("id: review", "agent: human_approver", "depends_on: fetch");
-    an_approval_for_each_item: step!("id: review", "agent: human_approver", "for_each: input", "next: fetch");
+    an_approval_for_each_item: step!("id: review", "agent: human_approver", "for_each: input", "next: c\n    - { id: c, agent: echo }");
     on_reject_without_an_approval: step!("id: b", "agent: echo", "on_reject: continue");
     many_problems_at_once: step!("id: b", "agent: ecko", "timout: 5", "inputs_from: fetch.output.page", "next: c");
     a_tab: findings("flow:\n\tid: f\n");

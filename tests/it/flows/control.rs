@@ -179,3 +179,13 @@ async fn a_closures_result_is_recorded() {
 
     assert_eq!(inputs(&flaky), [0, 0]);
 }
+
+#[tokio::test]
+async fn a_failed_expression_shows_in_the_trace_at_its_step() {
+    let flow = yaml(&["id: a, agent: echo, when: input.missing, on_error: continue"]);
+    let runtime = builder(&[]).flow(flow).in_memory().unwrap();
+
+    runtime.run_once("f", json!({})).id("r").await.unwrap();
+
+    assert_says(runtime.trace("r").await.unwrap(), "`input` has no field `missing`");
+}

@@ -1,5 +1,6 @@
 //! Tests of flows.
 
+mod approvals;
 mod broken;
 mod control;
 mod expressions;
