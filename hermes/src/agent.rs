@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::card::AgentCard;
+use crate::card::{AgentCard, Directory};
 use crate::context::Context;
 use crate::envelope::MessageEnvelope;
 use crate::error::Result;
@@ -30,5 +30,13 @@ pub trait Agent: Send + Sync + 'static {
     /// Tools to register along with the agent. Its card must still list them.
     fn tools(&self) -> Vec<Arc<dyn Tool>> {
         Vec::new()
+    }
+
+    /// Called once, when a runtime is built and knows every recipient. An error stops the build.
+    ///
+    /// It may give an agent to be called in this one's place, which holds whatever need not be worked out each time.
+    fn bind(&self, directory: &Directory) -> Result<Option<Arc<dyn Agent>>> {
+        let _ = directory;
+        Ok(None)
     }
 }

@@ -40,13 +40,14 @@ pub mod transport;
 
 pub use address::{Address, Gives, Named, Takes, Typed};
 pub use agent::Agent;
+pub use agents::AgentSpec;
 pub use async_trait::async_trait;
 pub use budget::{Budget, Price, Spending};
 pub use card::{
     ActionCard, AgentCard, Directory, Listing, Nature, RecipientKind, ToolCard, input_schema, output_schema,
 };
 pub use content::Content;
-pub use context::{Call, CallEach, ChatCall, Context, ModelHandle, Waiting};
+pub use context::{Call, CallEach, ChatCall, Context, ModelHandle, Prompt, Waiting};
 pub use envelope::{MessageEnvelope, MessageType, Metadata};
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use flow::Flow;
@@ -55,7 +56,7 @@ pub use id::{Id, Name};
 pub use journal::{Answer, Decision, Status, Trace, Update, Wait, WaitReason};
 pub use policy::{Deadline, Policy, RetryPolicy};
 pub use router::Hook;
-pub use runtime::{Decide, Invocation, Resume, RunHandle, Runs, Runtime, RuntimeBuilder};
+pub use runtime::{Decide, Invocation, Resume, RunHandle, Runs, Runtime, RuntimeBuilder, Session};
 pub use time::Timestamp;
 pub use tool::*;
 

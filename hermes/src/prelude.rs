@@ -8,6 +8,7 @@ pub use serde_json::{Value, json};
 
 pub use crate::address::Address;
 pub use crate::agent::Agent;
+pub use crate::agents::AgentSpec;
 pub use crate::budget::Budget;
 pub use crate::card::{AgentCard, ToolCard};
 pub use crate::content::Content;

@@ -1,1 +1,19 @@
-//! Ready-made agents.
+//! Agents that come with hermes, and those that a model drives.
+
+mod compressor;
+mod conversation;
+mod driver;
+mod extract;
+mod handoff;
+mod instructions;
+mod results;
+pub(crate) mod session;
+mod shape;
+mod spec;
+mod steps;
+mod summary;
+mod toolbox;
+
+pub use compressor::Compressor;
+pub use instructions::Instructions;
+pub use spec::AgentSpec;

@@ -3,7 +3,9 @@
 mod call;
 mod handler;
 mod model;
+mod prompt;
 mod scope;
+mod shelf;
 mod standalone;
 mod wait;
 
@@ -16,7 +18,10 @@ use serde::de::DeserializeOwned;
 pub use call::{Call, CallEach};
 pub(crate) use handler::Handler;
 pub use model::{ChatCall, ModelHandle};
+pub use prompt::Prompt;
+pub(crate) use prompt::{DEFAULT_TEMPERATURE, check_willing, correction, read_answer, unusable};
 pub(crate) use scope::{Chat, Delivery, Mode, Recall, Request, Scope, WaitRequest};
+pub(crate) use shelf::Shelf;
 pub(crate) use standalone::Standalone;
 pub use wait::Waiting;
 pub(crate) use wait::{APPROVER, EVENT, SLEEP};

@@ -82,6 +82,10 @@ impl ChatCall {
         Self { leaving: Some(tokens), ..self }
     }
 
+    pub(super) fn with_options(self, options: Option<Box<CallOptions>>) -> Self {
+        Self { options, ..self }
+    }
+
     fn options(&mut self) -> &mut CallOptions {
         self.options.get_or_insert_default()
     }

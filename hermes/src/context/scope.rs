@@ -6,6 +6,7 @@ use std::task::{self, Poll};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::shelf::Shelf;
 use crate::card::Directory;
 use crate::chat::ChatRequest;
 use crate::content::Content;
@@ -60,6 +61,11 @@ pub(crate) trait Scope: Send + Sync + 'static {
 
     /// Keeps the call's place under its concurrency limit taken until the value is dropped.
     fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>>;
+
+    /// The store's lists, if there is a store.
+    fn shelf(self: Arc<Self>) -> Option<Arc<dyn Shelf>> {
+        None
+    }
 }
 
 pub(crate) struct Request {

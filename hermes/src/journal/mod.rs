@@ -24,7 +24,7 @@ pub(crate) use ledger::Ledger;
 pub(crate) use log::{Destination, Log, Lost};
 pub(crate) use sharing::load;
 pub use status::Status;
-pub use store::{Append, Appended, Head, Letter, NewRun, Presence, Ready, RunFilter, RunSummary, Serves, Store};
+pub use store::{Append, Appended, Head, Item, Letter, NewRun, Presence, Ready, RunFilter, RunSummary, Serves, Store};
 pub(crate) use text::brief;
 #[cfg(feature = "cli")]
 pub(crate) use trace::short;

@@ -1,5 +1,6 @@
 //! What a store must do. [`testing::check_store`](crate::testing::check_store) holds every store to it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::event::Event;
 use super::status::Status;
 use super::wait::Answer;
+use crate::content::Content;
 use crate::error::Result;
 use crate::id::{Id, Name};
 use crate::time::Timestamp;
 
-/// Keeps journals, and beside each its summary, owner and inbox.
+/// Keeps journals, and beside each its summary, owner and inbox. It also keeps named lists, which outlive runs.
 ///
 /// A failure of the store itself is an [`ErrorKind::Store`](crate::ErrorKind::Store). The caller may then
 /// repeat the operation, whether or not it took effect.
@@ -59,6 +61,17 @@ pub trait Store: Send + Sync + 'static {
     /// Gives whether another owner may have written since this last returned to `owner`. A store that cannot
     /// be told of that, or of an owner's death, returns every so often. Dropping the future loses nothing.
     async fn changed(&self, owner: &Id) -> bool;
+
+    /// Adds items to the end of a list, durably and all or nothing, and gives the list's length after that.
+    ///
+    /// An item whose key the list already has is left out. Positions count from 0, have no gaps and never change.
+    async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64>;
+
+    /// The items that a list has at `positions`, in order. An unknown list is empty.
+    async fn items(&self, list: &str, positions: Range<u64>) -> Result<Vec<Item>>;
+
+    /// Deletes a list with its keys, durably.
+    async fn forget(&self, list: &str) -> Result<()>;
 }
 
 #[async_trait]
@@ -101,6 +114,18 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     async fn changed(&self, owner: &Id) -> bool {
         S::changed(self, owner).await
+    }
+
+    async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
+        S::push(self, list, items).await
+    }
+
+    async fn items(&self, list: &str, positions: Range<u64>) -> Result<Vec<Item>> {
+        S::items(self, list, positions).await
+    }
+
+    async fn forget(&self, list: &str) -> Result<()> {
+        S::forget(self, list).await
     }
 }
 
@@ -234,4 +259,13 @@ pub struct Letter {
     /// so its key is only a number that no event has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event: Option<Name>,
+}
+
+/// One item of a named list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    /// Unique within its list. The first item with a key wins.
+    pub key: Id,
+    /// Any value.
+    pub content: Content,
 }

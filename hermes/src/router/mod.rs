@@ -25,6 +25,7 @@ mod pace;
 mod retry;
 mod route;
 mod scope;
+mod shelf;
 mod span;
 mod table;
 mod tree;

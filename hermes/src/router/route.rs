@@ -73,7 +73,8 @@ impl Route {
                     Nature::Remote { idempotent: true } => (CallKind::Remote, within(60)),
                     Nature::Remote { idempotent: false } => (CallKind::Effect, within(60)),
                 };
-                (Serves::Agent(agent.clone()), kind, card.policy.or(general).or(default))
+                let agent = agent.bind(directory)?.unwrap_or_else(|| agent.clone());
+                (Serves::Agent(agent), kind, card.policy.or(general).or(default))
             }
             Registration::Tool(tool, card) => {
                 let mut default = within(30).retry(RetryPolicy::retries(1));

@@ -13,7 +13,7 @@ use super::node::{Activity, Node, Stop};
 use super::tree::Tree;
 use crate::card::Directory;
 use crate::content::Content;
-use crate::context::{Context, Delivery, Recall, Request, Scope, WaitRequest};
+use crate::context::{Context, Delivery, Recall, Request, Scope, Shelf, WaitRequest};
 use crate::envelope::{MessageEnvelope, Reply};
 use crate::error::Result;
 use crate::id::{Id, Name};
@@ -183,6 +183,10 @@ impl Scope for Frame {
 
     fn wait(self: Arc<Self>, wait: WaitRequest) -> BoxFuture<'static, Result<Answer>> {
         self.send(false, |frame| dispatch_wait(frame, wait)).finish().map(|reply| reply?.content.decode()).boxed()
+    }
+
+    fn shelf(self: Arc<Self>) -> Option<Arc<dyn Shelf>> {
+        Some(self)
     }
 
     fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>> {

@@ -24,6 +24,9 @@ pub(crate) trait Host: Send + Sync + 'static {
     /// Makes sure that a run with this id exists, and ends once it is committed.
     fn start_detached(self: Arc<Self>, id: Id, opening: Opening, input: Content) -> BoxFuture<'static, ()>;
 
+    /// Ends once a run has finished, wherever it is, or is unknown.
+    fn outlast<'a>(&'a self, id: &'a Id) -> BoxFuture<'a, Result<()>>;
+
     /// Puts a letter in a run's inbox, and tells the run. Gives whether it was the first with its key.
     fn post<'a>(self: Arc<Self>, id: &'a str, letter: Letter) -> BoxFuture<'a, Result<bool>>;
 }

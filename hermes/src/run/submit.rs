@@ -246,6 +246,18 @@ impl Host for Engine {
         .boxed()
     }
 
+    fn outlast<'a>(&'a self, id: &'a Id) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            // The run's own error is no failure here, and only its status tells that from one of the store.
+            let result = self.result(id, None, Patience::UntilFinished).await;
+            match self.status(id).await {
+                Ok(status) if status.is_finished() => Ok(()),
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+                _ => result.map(drop),
+            }
+        })
+    }
+
     fn post<'a>(self: Arc<Self>, id: &'a str, letter: Letter) -> BoxFuture<'a, Result<bool>> {
         Box::pin(async move {
             if let Some(run) = self.live.get(id) {

@@ -11,9 +11,11 @@ mod invocation;
 mod recipients;
 mod runs;
 mod send;
+mod sessions;
 
 pub use approvals::Decide;
 pub use builder::RuntimeBuilder;
 pub use handle::Runtime;
 pub use invocation::{Invocation, Resume, RunHandle};
 pub use runs::Runs;
+pub use sessions::Session;

@@ -1,7 +1,9 @@
 //! A store whose owner can lose its lease and live on.
 
+use std::ops::Range;
+
 use hermes::Timestamp;
-use hermes::journal::{Append, Appended, Event, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
+use hermes::journal::{Append, Appended, Event, Item, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
 
 use super::support::*;
 
@@ -51,5 +53,17 @@ impl Store for Leased {
 
     async fn changed(&self, owner: &Id) -> bool {
         self.store.changed(owner).await
+    }
+
+    async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
+        self.store.push(list, items).await
+    }
+
+    async fn items(&self, list: &str, positions: Range<u64>) -> Result<Vec<Item>> {
+        self.store.items(list, positions).await
+    }
+
+    async fn forget(&self, list: &str) -> Result<()> {
+        self.store.forget(list).await
     }
 }

@@ -1,10 +1,12 @@
 //! A store that lasts as long as the process.
 
 mod agenda;
+mod lists;
 mod run;
 mod runs;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -12,14 +14,15 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
+use self::lists::Lists;
 use self::runs::Runs;
 use super::watchers::Watchers;
 use crate::error::Result;
 use crate::id::Id;
-use crate::journal::{Append, Appended, Event, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
+use crate::journal::{Append, Appended, Event, Item, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
 use crate::time::Timestamp;
 
-/// Keeps runs in memory: every unfinished one, and the latest to finish.
+/// Keeps runs in memory: every unfinished one, and the latest to finish. A list is kept until it is forgotten.
 ///
 /// Clones share their runs, so several runtimes can use one store, in turn or at once.
 #[derive(Clone)]
@@ -27,6 +30,7 @@ pub struct MemoryStore(Arc<Shared>);
 
 struct Shared {
     state: Mutex<State>,
+    lists: Mutex<Lists>,
     /// The store holds no run and keeps no finished one, so a run that arrives finished needs no lock.
     is_sink: AtomicBool,
 }
@@ -41,7 +45,7 @@ impl MemoryStore {
     /// An empty store that keeps 1,000 finished runs.
     pub fn new() -> Self {
         let state = State { runs: Runs::new(1000), alive: Vec::new(), watchers: Watchers::default() };
-        Self(Arc::new(Shared { state: Mutex::new(state), is_sink: AtomicBool::new(false) }))
+        Self(Arc::new(Shared { state: Mutex::new(state), lists: Mutex::default(), is_sink: AtomicBool::new(false) }))
     }
 
     /// Sets how many finished runs are kept, for this store and its clones. The first to finish is the first to go.
@@ -135,6 +139,19 @@ impl Store for MemoryStore {
         let bell = self.0.state.lock().watchers.bell(owner);
         bell.notified().await;
         true
+    }
+
+    async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
+        Ok(self.0.lists.lock().push(list, items))
+    }
+
+    async fn items(&self, list: &str, positions: Range<u64>) -> Result<Vec<Item>> {
+        Ok(self.0.lists.lock().items(list, positions))
+    }
+
+    async fn forget(&self, list: &str) -> Result<()> {
+        self.0.lists.lock().forget(list);
+        Ok(())
     }
 }
 

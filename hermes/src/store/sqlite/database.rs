@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use super::failure::{Attempt, failure};
 use super::file;
 use super::owners::Owners;
-use super::write::{Tip, Write, Writer};
+use super::write::{Write, Writer};
 use crate::error::Result;
 use crate::journal::group::Commit;
 use crate::store::watchers::Watchers;
@@ -46,12 +46,12 @@ impl Database {
 
 impl Commit for Database {
     type Write = Write;
-    type Outcome = Option<Tip>;
+    type Outcome = Option<u64>;
 
-    fn commit(&self, batch: &[Write]) -> Result<Vec<Option<Tip>>> {
-        let tips = self.writer.lock().commit(batch).map_err(|error| failure(&self.path, error))?;
+    fn commit(&self, batch: &[Write]) -> Result<Vec<Option<u64>>> {
+        let outcomes = self.writer.lock().commit(batch).map_err(|error| failure(&self.path, error))?;
         let watchers = self.watchers.lock();
-        batch.iter().zip(&tips).filter(|(_, tip)| tip.is_some()).for_each(|(write, _)| watchers.ring(write.author()));
-        Ok(tips)
+        batch.iter().zip(&outcomes).filter(|(_, done)| done.is_some()).for_each(|(write, _)| write.announce(&watchers));
+        Ok(outcomes)
     }
 }

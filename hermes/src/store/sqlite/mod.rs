@@ -4,6 +4,7 @@ mod chunk;
 mod database;
 mod failure;
 mod file;
+mod lists;
 mod owners;
 mod read;
 mod ready;
@@ -11,6 +12,7 @@ mod schema;
 mod write;
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -32,7 +34,7 @@ use self::write::{Encoded, Write};
 use crate::error::Result;
 use crate::id::Id;
 use crate::journal::group::Group;
-use crate::journal::{Append, Appended, Event, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
+use crate::journal::{Append, Appended, Event, Item, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
 use crate::time::Timestamp;
 
 /// How often an owner looks for what other processes did, since SQLite cannot tell it.
@@ -123,7 +125,7 @@ impl Store for SqliteStore {
     }
 
     async fn claim(&self, id: &str, owner: &Id) -> Result<Option<u64>> {
-        Ok(self.0.group.write(Write::Claim { id: id.into(), owner: owner.clone() }).await?.map(|tip| tip.epoch))
+        self.0.group.write(Write::Claim { id: id.into(), owner: owner.clone() }).await
     }
 
     async fn summary(&self, id: &str) -> Result<Option<RunSummary>> {
@@ -163,6 +165,19 @@ impl Store for SqliteStore {
         let has_looked = spawn_blocking(move || group.target().look_for_news(POLL)).await.is_ok();
         self.0.polls.lock().remove(owner);
         !has_looked || bell.notified().now_or_never().is_some()
+    }
+
+    async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
+        let items = items.into_iter().map(|item| (item.key, item.content.to_string())).collect();
+        Ok(self.0.group.write(Write::Push { list: list.into(), items }).await?.unwrap_or_default())
+    }
+
+    async fn items(&self, list: &str, positions: Range<u64>) -> Result<Vec<Item>> {
+        self.read(list, move |db, list| lists::items(db, list, positions)).await
+    }
+
+    async fn forget(&self, list: &str) -> Result<()> {
+        self.0.group.write(Write::Forget { list: list.into() }).await.map(drop)
     }
 }
 

@@ -41,3 +41,19 @@ CREATE TABLE inbox (
     letter TEXT NOT NULL, -- JSON
     UNIQUE (run, key)
 ) STRICT;
+
+CREATE TABLE lists (
+    number INTEGER PRIMARY KEY,
+    name   TEXT NOT NULL UNIQUE,
+    length INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE items (
+    number   INTEGER PRIMARY KEY,
+    list     INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    key      TEXT NOT NULL,
+    content  TEXT NOT NULL, -- JSON
+    UNIQUE (list, position),
+    UNIQUE (list, key)
+) STRICT;

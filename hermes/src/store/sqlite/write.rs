@@ -6,9 +6,10 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::chunk::Chunk;
 use super::failure::Attempt;
 use super::owners::{Lock, Owners};
-use super::schema;
+use super::{lists, schema};
 use crate::id::Id;
 use crate::journal::{Append, Head, NewRun};
+use crate::store::watchers::Watchers;
 use crate::time::Timestamp;
 
 /// The most runs whose tips are remembered.
@@ -18,6 +19,8 @@ pub(super) enum Write {
     Append(Encoded),
     Claim { id: Id, owner: Id },
     Post { id: Id, key: u32, letter: String },
+    Push { list: String, items: Vec<(Id, String)> },
+    Forget { list: String },
 }
 
 /// An [`Append`] whose events are serialised.
@@ -33,9 +36,9 @@ pub(super) struct Encoded {
 
 /// Where a run's next append must begin.
 #[derive(Clone, Copy)]
-pub(super) struct Tip {
+struct Tip {
     number: i64,
-    pub epoch: u64,
+    epoch: u64,
     next_seq: u32,
 }
 
@@ -49,11 +52,12 @@ pub(super) struct Writer {
 }
 
 impl Write {
-    /// Who need not be told of this.
-    pub fn author(&self) -> Option<&Id> {
+    /// Tells the owners whom this may concern.
+    pub fn announce(&self, watchers: &Watchers) {
         match self {
-            Self::Append(Encoded { owner, .. }) | Self::Claim { owner, .. } => Some(owner),
-            Self::Post { .. } => None,
+            Self::Append(Encoded { owner, .. }) | Self::Claim { owner, .. } => watchers.ring(Some(owner)),
+            Self::Post { .. } => watchers.ring(None),
+            Self::Push { .. } | Self::Forget { .. } => {}
         }
     }
 }
@@ -63,13 +67,16 @@ impl Writer {
         Ok(Self { data_version: data_version(&db)?, db, owners, tips: HashMap::default(), has_news: false })
     }
 
-    /// Gives the run's tip after each write, or `None` where the write was refused.
-    pub fn commit(&mut self, batch: &[Write]) -> Attempt<Vec<Option<Tip>>> {
+    /// Gives the run's epoch or the list's length after each write, or `None` where the write was refused.
+    pub fn commit(&mut self, batch: &[Write]) -> Attempt<Vec<Option<u64>>> {
+        let epoch = |tip: Option<Tip>| tip.map(|tip| tip.epoch);
         self.transaction(|writer| {
             let apply = |write: &Write| match write {
-                Write::Append(append) => writer.append(append),
-                Write::Claim { id, owner } => writer.claim(id, owner),
-                Write::Post { id, key, letter } => writer.post(id, *key, letter),
+                Write::Append(append) => writer.append(append).map(epoch),
+                Write::Claim { id, owner } => writer.claim(id, owner).map(epoch),
+                Write::Post { id, key, letter } => writer.post(id, *key, letter).map(epoch),
+                Write::Push { list, items } => lists::push(&writer.db, list, items).map(Some),
+                Write::Forget { list } => lists::forget(&writer.db, list).map(|()| Some(0)),
             };
             batch.iter().map(apply).collect()
         })

@@ -1,1 +1,5 @@
-//! A model that follows a script.
+//! Doubles for models.
+
+mod scripted;
+
+pub use scripted::ScriptedModel;

@@ -1,6 +1,7 @@
 //! A store that crashes, goes down or loses an acknowledgement when a test says so.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, future};
 
@@ -11,7 +12,7 @@ use tokio::sync::watch;
 use super::plan::{Fault, Plan, Trigger};
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::Id;
-use crate::journal::{Append, Appended, Event, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
+use crate::journal::{Append, Appended, Event, Item, Letter, Presence, Ready, RunFilter, RunSummary, Serves, Store};
 use crate::time::Timestamp;
 
 /// Wraps a store, and fails at a chosen point. Clones share their faults and their count of appends.
@@ -199,6 +200,18 @@ impl Store for FaultyStore {
             return future::pending().await;
         }
         self.0.inner.changed(owner).await
+    }
+
+    async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
+        self.pass(self.0.inner.push(list, items)).await
+    }
+
+    async fn items(&self, list: &str, positions: Range<u64>) -> Result<Vec<Item>> {
+        self.pass(self.0.inner.items(list, positions)).await
+    }
+
+    async fn forget(&self, list: &str) -> Result<()> {
+        self.pass(self.0.inner.forget(list)).await
     }
 }
 

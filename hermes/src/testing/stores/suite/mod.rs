@@ -3,6 +3,7 @@
 mod appends;
 mod fixture;
 mod listing;
+mod lists;
 mod owners;
 mod waking;
 
@@ -62,6 +63,13 @@ pub async fn check_store<S: Store, F: Future<Output = S>>(mut new_store: impl Fn
             runs_are_listed_newest_first_in_pages,
             filters_combine,
             a_prefix_is_plain_text,
+        }
+        lists::{
+            a_list_reads_back_from_any_position,
+            the_first_item_with_a_key_wins,
+            pushes_at_once_do_not_interleave,
+            a_forgotten_list_starts_afresh,
+            a_list_keeps_any_text,
         }
         waking::{
             the_runs_of_dead_owners_are_ready,
