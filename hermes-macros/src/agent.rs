@@ -136,10 +136,9 @@ impl<'a> Action<'a> {
         let unnamed = (is_only || name.value() == DEFAULT_ACTION).then(|| quote!(| ::core::option::Option::None));
         let arguments = self.handler.arguments(&quote!(self), [quote!(#input::read(&#envelope.content)?)]);
         let result = self.output.finish(&quote!(Self::#function(#arguments).await));
-        let body = quote!(::core::result::Result::Ok(#envelope.reply(#result?)));
         // A future that is not `Send` is reported at the method's name.
         let span = Span::call_site().located_at(function.span());
-        let future = quote_spanned!(span=> ::std::boxed::Box::pin(async move { #body }));
+        let future = quote_spanned!(span=> ::std::boxed::Box::pin(async move { #result }));
         quote!(#conditions ::core::option::Option::Some(#name) #unnamed => #future,)
     }
 }
@@ -180,10 +179,18 @@ fn expand_block(options: TokenStream, block: &ItemImpl) -> Result<TokenStream> {
             where
                 Self: 'call,
             {
-                match #envelope.action.as_deref() {
+                ::hermes::__private::process(self, #envelope, #ctx)
+            }
+
+            fn output<'call>(
+                &'call self,
+                #envelope: &'call ::hermes::MessageEnvelope,
+                #ctx: &'call ::hermes::Context,
+            ) -> ::core::option::Option<::hermes::__private::Pending<'call, ::hermes::Content>> {
+                ::core::option::Option::Some(match #envelope.action.as_deref() {
                     #(#arms)*
-                    _ => ::hermes::__private::unknown_action(self, &#envelope),
-                }
+                    _ => return ::core::option::Option::None,
+                })
             }
         }
     })

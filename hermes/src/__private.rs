@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 use std::convert::Infallible;
-use std::future::ready;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -155,15 +154,23 @@ pub fn action(name: &str, description: String, input_schema: Option<Value>, outp
     ActionCard { name: name.into(), description, input_schema, output_schema: Some(output_schema) }
 }
 
+/// `Agent::process`, for an agent that has an `output` for each of its actions.
+pub fn process<'a>(agent: &'a dyn Agent, envelope: MessageEnvelope, ctx: &'a Context) -> Pending<'a, MessageEnvelope> {
+    Box::pin(async move {
+        let output = agent.output(&envelope, ctx).ok_or_else(|| unknown_action(agent, &envelope))?;
+        Ok(envelope.reply(output.await?))
+    })
+}
+
 /// The Router checks the action, so only a direct call gets here.
-pub fn unknown_action(agent: &dyn Agent, envelope: &MessageEnvelope) -> Pending<'static, MessageEnvelope> {
+fn unknown_action(agent: &dyn Agent, envelope: &MessageEnvelope) -> Error {
     let card = agent.card();
     let (name, actions) = (&card.name, suggest::list(card.actions.iter().map(|action| &action.name)));
     let message = match &envelope.action {
         Some(action) => format!("`{action}` is not an action of `{name}`, whose actions are {actions}"),
         None => format!("the envelope names no action of `{name}`, whose actions are {actions}"),
     };
-    Box::pin(ready(Err(Error::new(ErrorKind::UnknownRecipient, message))))
+    Error::new(ErrorKind::UnknownRecipient, message)
 }
 
 /// An item of `tools(..)`: a permission, and perhaps the tool itself.

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 
 use crate::card::{AgentCard, Directory};
+use crate::content::Content;
 use crate::context::Context;
 use crate::envelope::MessageEnvelope;
 use crate::error::Result;
@@ -26,6 +28,16 @@ pub trait Agent: Send + Sync + 'static {
 
     /// Handles one request, and gives its reply.
     async fn process(&self, envelope: MessageEnvelope, ctx: &Context) -> Result<MessageEnvelope>;
+
+    /// As `process`, for an agent whose reply is only content. It spares the Router two envelopes for each call.
+    #[doc(hidden)]
+    fn output<'a>(
+        &'a self,
+        _request: &'a MessageEnvelope,
+        _ctx: &'a Context,
+    ) -> Option<BoxFuture<'a, Result<Content>>> {
+        None
+    }
 
     /// Tools to register along with the agent. Its card must still list them.
     fn tools(&self) -> Vec<Arc<dyn Tool>> {

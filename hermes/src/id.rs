@@ -59,7 +59,12 @@ impl Id {
 
     fn from_bits(bits: u128) -> Self {
         const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-        let digits: [u8; DIGITS] = std::array::from_fn(|i| ALPHABET[(bits >> (5 * (DIGITS - 1 - i))) as usize & 31]);
+        // In two halves, since shifting all 128 bits is slow.
+        let (high, low) = ((bits >> 60) as u64, bits as u64);
+        let digits: [u8; DIGITS] = std::array::from_fn(|i| match 5 * (DIGITS - 1 - i) {
+            shift @ 60.. => ALPHABET[(high >> (shift - 60)) as usize & 31],
+            shift => ALPHABET[(low >> shift) as usize & 31],
+        });
         Self(SmolStr::new_inline(str::from_utf8(&digits).expect("the alphabet is ASCII")))
     }
 }

@@ -1,7 +1,6 @@
 //! What a handler can know and do.
 
 mod call;
-mod handler;
 mod model;
 mod prompt;
 mod scope;
@@ -12,11 +11,11 @@ mod wait;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use call::{Call, CallEach};
-pub(crate) use handler::Handler;
 pub use model::{ChatCall, ModelHandle};
 pub use prompt::Prompt;
 pub(crate) use prompt::{DEFAULT_TEMPERATURE, check_willing, correction, read_answer, unusable};
@@ -28,7 +27,7 @@ pub(crate) use wait::{APPROVER, EVENT, SLEEP};
 
 use crate::address::{Gives, Takes};
 use crate::content::Content;
-use crate::envelope::{MessageEnvelope, Metadata};
+use crate::envelope::{MessageEnvelope, Metadata, Reply};
 use crate::error::{BoxError, Error, Result};
 use crate::id::Id;
 use crate::journal::Decision;
@@ -153,5 +152,17 @@ impl Context {
 impl std::fmt::Debug for Context {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.debug_tuple("Context").field(self.envelope()).finish()
+    }
+}
+
+/// A flow, as the Router delivers to it. The request is `ctx.envelope()`.
+pub(crate) trait Handler: Send + Sync + 'static {
+    /// Makes one attempt.
+    fn handle<'a>(&'a self, ctx: &'a Context) -> BoxFuture<'a, Result<Reply>>;
+
+    /// Its definition.
+    #[cfg(feature = "api")]
+    fn flow(&self) -> Option<&crate::flow::Flow> {
+        None
     }
 }

@@ -39,8 +39,8 @@ pub(crate) trait Scope: Send + Sync + 'static {
     fn decide(&self, place: &Place, role: &'static str, decide: &mut dyn FnMut() -> Result<Content>)
     -> Result<Content>;
 
-    /// Gives the definition that the run first saw under `name`, which is `current` if it has seen none.
-    fn pin(&self, name: &Name, current: &Content) -> Content;
+    /// Gives the definition that the run first saw under `name`, if that differs. If it has seen none, it keeps `current`.
+    fn pin(&self, name: &Name, current: &Content) -> Option<Content>;
 
     /// Journals a step that will not run.
     fn skip(&self, place: &Place, recipient: &Name);

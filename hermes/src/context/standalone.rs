@@ -58,8 +58,8 @@ impl Scope for Standalone {
         decide()
     }
 
-    fn pin(&self, _: &Name, current: &Content) -> Content {
-        current.clone()
+    fn pin(&self, _: &Name, _: &Content) -> Option<Content> {
+        None
     }
 
     fn skip(&self, _: &Place, _: &Name) {}

@@ -125,7 +125,12 @@ impl Metadata {
     }
 
     /// Refuses what could not be stored, and a value that hermes would have to ignore under one of its own keys.
+    #[inline]
     pub(crate) fn check(&self) -> Result<()> {
+        if self.is_empty() { Ok(()) } else { self.check_each() }
+    }
+
+    fn check_each(&self) -> Result<()> {
         let bytes: Option<usize> = self.iter().map(|(key, value)| Some(key.len() + size(value, MAX_NESTING)?)).sum();
         if bytes.is_none_or(|bytes| bytes > MAX_BYTES) {
             let message =

@@ -22,6 +22,8 @@ pub(crate) struct Entries {
     pub(super) events: Vec<Event>,
     calls: u32,
     pub(super) committed: usize,
+    /// The store has some of the run, or is about to.
+    pub(super) flushed: bool,
     /// How many events the meter has seen, or an earlier owner's has.
     pub(super) counted: usize,
     /// Brought up to date only when it is asked for, which most runs never do.
@@ -58,7 +60,7 @@ impl Entries {
     #[inline]
     pub fn append(&mut self, at: Timestamp, call: u32, change: Change, content: Option<Content>) {
         if !self.closed {
-            self.push(Event { seq: self.events.len() as u32, at, call, change, content, same_as: None });
+            self.push(Event { seq: self.events.len() as u32, at, call, change, content, same_as: None, quotes: None });
         }
     }
 
@@ -96,15 +98,25 @@ impl Entries {
         !calls.is_empty()
     }
 
-    /// Gives the definition that the run first saw under `name`.
-    pub fn pin(&mut self, name: &Name, current: &Content) -> Content {
+    /// Gives the definition that the run first saw under `name`, if that was not `current`.
+    pub fn pin(&mut self, name: &Name, current: &Content) -> Option<Content> {
         let mut pinned = self.pins.iter().filter_map(|&seq| self.events.get(seq as usize));
         let earlier = pinned.find(|event| matches!(&event.change, Change::Pinned { name: pinned } if pinned == name));
-        earlier.and_then(|event| event.content.clone()).unwrap_or_else(|| {
-            let at = self.events.last().map_or_else(Timestamp::now, |event| event.at);
-            self.append(at, 0, Change::Pinned { name: name.clone() }, Some(current.clone()));
-            current.clone()
-        })
+        if let Some(earlier) = earlier {
+            return earlier.content.as_ref().filter(|&earlier| earlier != current).cloned();
+        }
+        let at = self.events.last().map_or_else(Timestamp::now, |event| event.at);
+        self.append(at, 0, Change::Pinned { name: name.clone() }, Some(current.clone()));
+        None
+    }
+
+    /// Makes room for as many events as the run is likely to have, since growing copies them all.
+    pub fn expect(&mut self, events: usize) {
+        self.events.reserve_exact(events);
+    }
+
+    pub fn count(&self) -> usize {
+        self.events.len()
     }
 
     pub fn history(&mut self) -> &History {
@@ -184,10 +196,6 @@ impl Entries {
             Change::Reserved(_) | Change::Spent(_) => _ = self.ledger.get_or_insert_default(),
             _ if event.call == 0 => self.status = event.run_status().map(|status| (status, event.at)).or(self.status),
             _ => {}
-        }
-        // Room for a run of one call at first, and then large strides, since growing copies every event.
-        if self.events.len() == self.events.capacity() {
-            self.events.reserve_exact(if self.events.is_empty() { 4 } else { self.events.len().max(32) });
         }
         self.events.push(event);
         if !self.readers.is_empty() {

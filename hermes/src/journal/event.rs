@@ -33,7 +33,16 @@ pub struct Event {
     /// In a store, stands for the content of the earlier event with this `seq`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) same_as: Option<u32>,
+    /// In a store, the long texts of the content that earlier events have. Boxed, so that every event stays small.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) quotes: Option<Box<Quotes>>,
 }
+
+type Quotes = Vec<Quote>;
+
+/// Where a text belongs, the `seq` of the event that has it, and where it is there. Places are JSON pointers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Quote(pub String, pub u32, pub String);
 
 fn null_is_content<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Content>, D::Error> {
     Content::deserialize(deserializer).map(Some)

@@ -2,6 +2,7 @@
 
 use std::future::poll_fn;
 use std::mem;
+use std::sync::OnceLock;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -23,7 +24,8 @@ pub(crate) struct Log {
     /// Nobody else can see the store, so it is written only when the run ends or is looked for there.
     private: bool,
     entries: Mutex<Entries>,
-    writer: tokio::sync::Mutex<Writer>,
+    /// Made at the first write, which a run in a private store may never need.
+    writer: OnceLock<Box<tokio::sync::Mutex<Writer>>>,
     /// Wakes whoever waits for a rare change to the run. See [`Log::until`].
     signal: Notify,
 }
@@ -55,17 +57,24 @@ const LARGEST_APPEND: usize = 64 << 20;
 
 impl Log {
     pub fn new(id: Id, private: bool) -> Self {
-        let writer = Writer { epoch: Append::FIRST_EPOCH, ..Writer::default() };
-        Self { id, private, entries: Mutex::default(), writer: writer.into(), signal: Notify::new() }
+        Self { id, private, entries: Mutex::default(), writer: OnceLock::new(), signal: Notify::new() }
+    }
+
+    async fn writer(&self) -> tokio::sync::MutexGuard<'_, Writer> {
+        self.writer
+            .get_or_init(|| Box::new(Writer { epoch: Append::FIRST_EPOCH, ..Writer::default() }.into()))
+            .lock()
+            .await
     }
 
     /// Continues a journal that was read from the store.
     pub async fn adopt(&self, epoch: u64, events: Vec<Event>) {
-        let mut writer = self.writer.lock().await;
+        let mut writer = self.writer().await;
         writer.epoch = epoch;
         events.iter().for_each(|event| _ = writer.values.share(event));
         let mut entries = self.lock();
         (entries.committed, entries.counted) = (events.len(), events.len());
+        entries.flushed = true;
         events.into_iter().for_each(|event| entries.push(event));
     }
 
@@ -88,8 +97,12 @@ impl Log {
 
     /// As [`commit`](Self::commit), even to a private store. Dropping the future loses nothing.
     pub async fn flush(&self, to: Destination<'_>) -> Result<(), Lost> {
-        let target = Some(self.lock()).filter(|entries| !entries.closed).ok_or(Lost)?.events.len();
-        let mut writer = self.writer.lock().await;
+        let target = {
+            let mut entries = Some(self.lock()).filter(|entries| !entries.closed).ok_or(Lost)?;
+            entries.flushed = true;
+            entries.events.len()
+        };
+        let mut writer = self.writer().await;
         while self.lock().committed < target {
             self.write(&mut writer, to, None).await?;
         }
@@ -98,12 +111,17 @@ impl Log {
 
     /// Writes the rest, and gives the run up until `wake_at` or a letter.
     pub async fn close(&self, to: Destination<'_>, wake_at: Option<Timestamp>) -> Result<(), Lost> {
-        let mut writer = self.writer.lock().await;
-        if let Some(append) = self.hand_over(to, wake_at) {
-            return matches!(to.store.append(append).await, Ok(Appended::Done)).then_some(()).ok_or(Lost);
+        let whole = self.hand_over(to, wake_at).map(|append| to.store.append(append));
+        match whole {
+            Some(appended) => matches!(appended.await, Ok(Appended::Done)).then_some(()).ok_or(Lost),
+            None => Box::pin(self.release(to, wake_at)).await,
         }
+    }
+
+    async fn release(&self, to: Destination<'_>, wake_at: Option<Timestamp>) -> Result<(), Lost> {
+        let mut writer = self.writer().await;
         while !writer.head.is_some_and(|head| head.release) {
-            Box::pin(self.write(&mut writer, to, Some(wake_at))).await?;
+            self.write(&mut writer, to, Some(wake_at)).await?;
         }
         Ok(())
     }
@@ -220,7 +238,7 @@ impl Log {
         let mut entries = self.lock();
         entries.closed = true;
         let finished = entries.status.is_some_and(|(status, _)| status.is_finished());
-        (self.private && finished && entries.committed == 0 && !entries.followed).then(|| Append {
+        (self.private && finished && !entries.flushed && !entries.followed).then(|| Append {
             id: self.id.clone(),
             owner: to.owner.clone(),
             epoch: Append::FIRST_EPOCH,

@@ -41,8 +41,7 @@ pub(crate) fn install(flows: Vec<Flow>, directory: &mut Directory) -> Result<Vec
 
 impl Handler for FlowHandler {
     fn handle<'a>(&'a self, ctx: &'a Context) -> BoxFuture<'a, Result<Reply>> {
-        let pinned = ctx.0.pin(&self.flow.name, &self.shape);
-        if pinned != self.shape {
+        if let Some(pinned) = ctx.0.pin(&self.flow.name, &self.shape) {
             return self.run_stored(pinned, ctx).boxed();
         }
         // Pinned now, so that an edit made before the run reaches one of them changes nothing.

@@ -7,22 +7,24 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 
 use super::claims::Claims;
 use super::frame::{Frame, Halt, deadline_passed};
 use super::job::Job;
 use super::model::{Booking, book};
-use super::node::{Activity, Stop};
-use super::overseer::{Interruption, guarded, oversee, poll_guarded};
+use super::node::{Activity, Node, Stop};
+use super::overseer::{Interruption, Overseer, guarded, poll_guarded};
 use super::retry::{Verdict, judge};
 use super::route::Serves;
 use super::waiting::{ask, instead};
+use super::work::Work;
 use crate::context::Context;
 use crate::envelope::Reply;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::{CallKind, Change, WaitReason};
 use crate::time::Timestamp;
+
+type Ended = Result<Result<Reply>, Interruption>;
 
 /// `began` is the present, and is left at when the last attempt began.
 pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mut Timestamp) -> Result<Reply, Halt> {
@@ -53,17 +55,13 @@ pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mu
             || record.is_some()
             || failures > 0
             || booking.is_some() && frame.budgets().next().is_some();
-        if must_commit && job.kind != CallKind::Flow {
-            frame.commit().await?;
-            frame.check_stop()?;
-            if !frame.tree.log.is_private() {
-                *began = Timestamp::now();
-                if frame.request().deadline.is_some_and(|deadline| deadline <= *began) {
-                    return Err(Box::pin(overdue(frame)).await);
-                }
-            }
+        if must_commit && job.kind != CallKind::Flow && !frame.tree.log.is_private() {
+            *began = Box::pin(commit_start(frame)).await?;
         }
 
+        if job.kind == CallKind::Flow {
+            frame.tree.set_latest(*began);
+        }
         frame.attempt.store(failures + 1, Relaxed);
         if record.is_some() || failures > 0 {
             let claims = Claims::against(frame.tree.log.lock().history(), frame.number());
@@ -80,25 +78,40 @@ pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mu
         };
 
         failures += 1;
-        let last_failure = std::mem::take(&mut *frame.memory.lock()).last_failure;
-        let policy = options.and_then(|options| options.retry).unwrap_or(route.retry);
-        let Verdict { error, cause, delay } = judge(job.kind, error, last_failure, &policy, failures);
-        // An error that a handler kept from another run names no call of this one.
-        let cause = cause.filter(|_| error.request_id().is_none_or(|run| *run == frame.tree.log.id));
-        if job.kind == CallKind::Effect && error.is_in_doubt() && frame.check_stop().is_err() {
-            // Its caller is gone and will not hear of the doubt, so a repeat must ask.
-            return Err(Halt::Stopped(error));
-        }
-        let until = delay.map(|delay| Timestamp::now() + delay);
-        let Some(until) = until.filter(|&until| frame.request().deadline.is_none_or(|deadline| until < deadline))
-        else {
-            return Err(Halt::Failed { error, cause });
-        };
-        tracing::warn!(%error, attempt = failures, %until, "an attempt failed, and will be retried");
-        (in_doubt, retry_at) = (job.kind == CallKind::Effect && error.is_in_doubt(), Some(until));
-        frame.note(Change::Retrying { error, cause, until });
-        frame.commit().await?;
+        (retry_at, in_doubt) =
+            schedule_retry(frame, job, error, failures).map(|(due, in_doubt)| (Some(due), in_doubt))?;
+        Box::pin(frame.commit()).await?;
     }
+}
+
+/// Journals the next attempt, and gives when it is due and whether it would repeat an effect. Or else ends the call.
+#[cold]
+fn schedule_retry(frame: &Frame, job: &Job, error: Error, failures: u32) -> Result<(Timestamp, bool), Halt> {
+    let last_failure = std::mem::take(&mut *frame.memory.lock()).last_failure;
+    let policy = job.options.as_ref().and_then(|options| options.retry).unwrap_or(frame.route().retry);
+    let Verdict { error, cause, delay } = judge(job.kind, error, last_failure, &policy, failures);
+    // An error that a handler kept from another run names no call of this one.
+    let cause = cause.filter(|_| error.request_id().is_none_or(|run| *run == frame.tree.log.id));
+    if job.kind == CallKind::Effect && error.is_in_doubt() && frame.check_stop().is_err() {
+        // Its caller is gone and will not hear of the doubt, so a repeat must ask.
+        return Err(Halt::Stopped(error));
+    }
+    let until = delay.map(|delay| Timestamp::now() + delay);
+    let Some(until) = until.filter(|&until| frame.request().deadline.is_none_or(|deadline| until < deadline)) else {
+        return Err(Halt::Failed { error, cause });
+    };
+    tracing::warn!(%error, attempt = failures, %until, "an attempt failed, and will be retried");
+    let in_doubt = job.kind == CallKind::Effect && error.is_in_doubt();
+    frame.note(Change::Retrying { error, cause, until });
+    Ok((until, in_doubt))
+}
+
+/// Gives the time at which the attempt can begin, unless it was stopped or fell due while the store worked.
+async fn commit_start(frame: &Frame) -> Result<Timestamp, Halt> {
+    frame.commit().await?;
+    frame.check_stop()?;
+    let now = Timestamp::now();
+    if frame.request().deadline.is_some_and(|deadline| deadline <= now) { Err(overdue(frame).await) } else { Ok(now) }
 }
 
 /// Waits out a backoff, a doubt and a queue. Gives a result if someone answers in the call's place.
@@ -132,50 +145,41 @@ async fn attempt(
     booking: Option<Box<Booking<'_>>>,
     began: Timestamp,
     timeout: Option<Duration>,
-) -> Result<Result<Reply>, Interruption> {
+) -> Ended {
     frame.open.store(true, Relaxed);
-    let mut work = guarded(frame, || handle(frame, ctx, booking)).unwrap_or_else(|panic| async { Err(panic) }.boxed());
-    let mut ended = match poll_fn(|cx| Poll::Ready(poll_guarded(frame, &mut work, cx))).await {
+    let failing = |panic| Work::Reply(async { Err(panic) }.boxed());
+    let mut work = guarded(frame, || Work::begin(frame, ctx, booking)).unwrap_or_else(failing);
+    let ended = match poll_fn(|cx| Poll::Ready(poll_guarded(frame, &mut work, cx))).await {
         Poll::Ready(result) => {
             drop(work);
             Ok(result)
         }
-        Poll::Pending => Box::pin(oversee(frame, work, began, timeout)).await,
+        Poll::Pending => Box::new(Overseer::new(frame, work, began, timeout)).await,
     };
     frame.open.store(false, SeqCst);
-    if let Some(node) = frame.existing_node() {
-        frame.memory.lock().permit = None;
-        if node.lock().has_running_children() {
-            let stop = match &ended {
-                Ok(_) => Stop::cancel("its caller ended"),
-                Err(Interruption::Timeout(_)) => Stop::cancel("its caller timed out"),
-                Err(Interruption::Deadline(error)) => Stop { error: error.clone(), cut: true },
-                Err(Interruption::Stop(stop)) => stop.clone(),
-            };
-            Box::pin(node.drain(stop)).await;
-        }
-        if let Err(Interruption::Deadline(error)) = &mut ended
-            && frame
-                .tree
-                .log
-                .lock()
-                .history()
-                .stopped_in_doubt(frame.number())
-                .iter()
-                .any(|&call| call != frame.number())
-        {
+    match frame.existing_node() {
+        Some(node) => Box::pin(wind_up(frame, node, ended)).await,
+        None => ended,
+    }
+}
+
+/// Stops the calls that an attempt left under way, and waits for them.
+async fn wind_up(frame: &Frame, node: &Node, mut ended: Ended) -> Ended {
+    frame.memory.lock().permit = None;
+    if node.lock().has_running_children() {
+        let stop = match &ended {
+            Ok(_) => Stop::cancel("its caller ended"),
+            Err(Interruption::Timeout(_)) => Stop::cancel("its caller timed out"),
+            Err(Interruption::Deadline(error)) => Stop { error: error.clone(), cut: true },
+            Err(Interruption::Stop(stop)) => stop.clone(),
+        };
+        node.drain(stop).await;
+    }
+    if let Err(Interruption::Deadline(error)) = &mut ended {
+        let doubts = frame.tree.log.lock().history().stopped_in_doubt(frame.number());
+        if doubts.iter().any(|&call| call != frame.number()) {
             *error = error.clone().doubted();
         }
     }
     ended
-}
-
-fn handle<'a>(frame: &'a Frame, ctx: &'a Context, booking: Option<Box<Booking<'a>>>) -> BoxFuture<'a, Result<Reply>> {
-    let envelope = &frame.request().envelope;
-    match &frame.route().serves {
-        Serves::Agent(agent) => agent.process(envelope.clone(), ctx).map(|reply| reply?.into_reply()).boxed(),
-        Serves::Tool(tool) => tool.call(envelope.content.clone(), ctx).map(|output| output.map(Reply::from)).boxed(),
-        Serves::Flow(flow) => flow.handle(ctx),
-        Serves::Model(_) => booking.expect("a model's attempt is booked first").send().boxed(),
-    }
 }

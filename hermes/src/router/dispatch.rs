@@ -19,8 +19,8 @@ use crate::time::{Timestamp, duration, earliest};
 
 /// What becomes of a request.
 pub(super) enum Dispatch {
-    /// It has a record, or it was refused.
-    Settled(Result<Reply>),
+    /// It has a record, or it was refused. Its caller is given back.
+    Settled(Option<Arc<Frame>>, Result<Reply>),
     Deliver(Arc<Frame>, Job),
 }
 
@@ -47,7 +47,7 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
         None => (tree.log.id.clone(), recall_root(&tree)),
     };
     if let Some(result) = recorded(&tree, &found) {
-        return Dispatch::Settled(result);
+        return Dispatch::Settled(parent, result);
     }
 
     let kind = if mode == Mode::Call { CallKind::Agent } else { CallKind::Start };
@@ -62,7 +62,7 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
     });
     let (listing, action, sender) = match checked {
         Ok(checked) => checked,
-        Err(error) => return Dispatch::Settled(Err(refuse(&tree, &job, id, content, error))),
+        Err(error) => return Dispatch::Settled(parent, Err(refuse(&tree, &job, id, content, error))),
     };
     let message_type = match (opening, mode, listing.kind) {
         (Some(opening), ..) if opening.message_type != MessageType::TaskRequest => opening.message_type.clone(),
@@ -92,7 +92,7 @@ pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
         place.as_ref().map(|place| Place { step: format!("{} {name}", place.step).into(), ..place.clone() });
     let (id, found) = identify(&parent, &name, &content, wait_place.as_ref(), u8::MAX);
     if let Some(result) = recorded(&tree, &found) {
-        return Dispatch::Settled(result);
+        return Dispatch::Settled(Some(parent), result);
     }
     let errand = Some(Box::new(Errand::Wait { reason, until }));
     let job = Job {
@@ -107,7 +107,7 @@ pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
         errand,
     };
     if let Err(error) = content.check(tree.router().limits.content_bytes) {
-        return Dispatch::Settled(Err(refuse(&tree, &job, id, content, error)));
+        return Dispatch::Settled(Some(parent), Err(refuse(&tree, &job, id, content, error)));
     }
     let mut request = address_to(&tree, Some(&parent), &job, id, content, Timestamp::now());
     request.envelope.recipient = job.address.clone();

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::frame::{Frame, Halt, Memory};
+use super::frame::{Frame, Halt};
 use super::hooking::hook_reply;
 use super::job::Job;
 use super::node::Activity;
@@ -34,14 +34,16 @@ pub(super) async fn hook_ending(frame: &Frame, job: &Job, ended: Result<Reply, H
 
 /// Journals how the call ended, and gives what its caller is told.
 pub(super) fn conclude(frame: &Frame, job: &Job, ended: Result<Reply, Halt>, began: Timestamp) -> Result<Reply> {
-    let (tree, call, now) = (&frame.tree, frame.number(), Timestamp::now());
+    let (tree, call, now) = (&frame.tree, frame.number(), frame.tree.tick());
     let (route, is_effect) = (frame.route(), job.kind == CallKind::Effect);
     let quick = now.since(began) < QUICK;
     if route.quick.load(Relaxed) != quick && job.kind == route.kind {
         route.quick.store(quick, Relaxed);
     }
-    // A leaked context must not keep the permit, nor a held call its caller.
-    *frame.memory.lock() = Memory::default();
+    if route.gate.is_some() {
+        // A leaked context must not keep the permit.
+        frame.memory.lock().permit = None;
+    }
     let ended = ended.and_then(|reply| {
         match reply.content.check(tree.router().limits.content_bytes).and_then(|()| reply.metadata.check()) {
             Ok(()) => Ok(reply),

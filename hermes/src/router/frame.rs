@@ -106,6 +106,11 @@ impl Frame {
         self.amended.get_or_init(|| Box::new(request));
     }
 
+    /// The call whose handler made this one, which is not the run's own.
+    pub fn caller(&self) -> &Self {
+        self.parent.as_ref().expect("only the run's own call has no caller")
+    }
+
     pub fn route(&self) -> &Route {
         &self.tree.router().routes[self.request().route]
     }

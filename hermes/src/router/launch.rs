@@ -27,14 +27,14 @@ const CALLS_BETWEEN_YIELDS: u32 = 256;
 const LEVELS_PER_TASK: usize = 12;
 
 /// The delivery as a future inside its `tracing` span.
-pub(super) fn delivery(frame: Arc<Frame>, ctx: Context, job: Job) -> BoxFuture<'static, Result<Reply>> {
+pub(super) fn delivery(frame: Arc<Frame>, ctx: Context, mut job: Job) -> BoxFuture<'static, Result<Reply>> {
     let span = span::open(&frame, &job);
     if span.is_disabled() {
-        return deliver(frame, ctx, job).boxed();
+        return Box::pin(async move { deliver(&frame, &ctx, &mut job).await });
     }
     let own = span.clone();
     let observed = async move {
-        let result = Box::pin(deliver(frame.clone(), ctx, job)).await;
+        let result = deliver(&frame, &ctx, &mut job).await;
         span::close(&own, &frame, &result);
         result
     };
@@ -42,14 +42,16 @@ pub(super) fn delivery(frame: Arc<Frame>, ctx: Context, job: Job) -> BoxFuture<'
 }
 
 /// `parallel` says that the caller has other calls ready, which this one should not keep waiting.
-pub(super) fn launch(caller: &Arc<Frame>, frame: Arc<Frame>, ctx: Context, job: Job, parallel: bool) -> Delivery {
+pub(super) fn launch(frame: Arc<Frame>, ctx: Context, job: Job, parallel: bool) -> Delivery {
+    let caller = frame.caller();
     let made = caller.calls_made.load(Relaxed).wrapping_add(1);
     caller.calls_made.store(made, Relaxed);
     let slow = parallel && !frame.route().quick.load(Relaxed);
     let inline = !slow && !made.is_multiple_of(CALLS_BETWEEN_YIELDS) && !frame.depth.is_multiple_of(LEVELS_PER_TASK);
     let mut future = delivery(frame.clone(), ctx, job);
     if inline && let Poll::Ready(result) = future.poll_unpin(&mut task::Context::from_waker(Waker::noop())) {
-        return settled(caller, result);
+        note_failure(caller, &result);
+        return Delivery::Done(result);
     }
 
     caller.node().adopt(frame.node());
@@ -62,22 +64,16 @@ pub(super) fn launch(caller: &Arc<Frame>, frame: Arc<Frame>, ctx: Context, job: 
         _ = sender.send(future.await);
         node.finish();
     });
-    Delivery::Underway(Box::pin(Underway { caller: caller.clone(), frame, result }))
+    Delivery::Underway(Box::pin(Underway { frame, result }))
 }
 
-pub(super) fn settled(caller: &Frame, result: Result<Reply>) -> Delivery {
-    note_failure(caller, &result);
-    Delivery::Done(result)
-}
-
-fn note_failure(caller: &Frame, result: &Result<Reply>) {
+pub(super) fn note_failure(caller: &Frame, result: &Result<Reply>) {
     if let Err(error) = result {
         caller.memory.lock().last_failure = Some(error.clone());
     }
 }
 
 struct Underway {
-    caller: Arc<Frame>,
     frame: Arc<Frame>,
     result: oneshot::Receiver<Result<Reply>>,
 }
@@ -89,7 +85,7 @@ impl Future for Underway {
         let result = ready!(self.result.poll_unpin(cx));
         // An executor that is shutting down drops tasks in any order. That is a crash, and no handler may see it.
         let Ok(result) = result else { return Poll::Pending };
-        note_failure(&self.caller, &result);
+        note_failure(self.frame.caller(), &result);
         Poll::Ready(result)
     }
 }

@@ -30,9 +30,10 @@ mod span;
 mod table;
 mod tree;
 mod waiting;
+mod work;
 
 pub(crate) use clock::{Alarm, WorkClock};
-pub(crate) use gate::{Entering, Gate, Permit};
+pub(crate) use gate::{Gate, Permit};
 pub use hook::Hook;
 pub(crate) use node::{Activity, Stop};
 pub(crate) use route::Registration;

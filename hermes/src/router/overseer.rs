@@ -1,20 +1,20 @@
 //! Runs a handler once, against its clock and within its concurrency limit.
 
 use std::cell::Cell;
-use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{self, Poll};
+use std::task::{self, Poll, ready};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 
 use super::clock::{Alarm, WorkClock};
 use super::frame::{Frame, deadline_passed};
 use super::gate::Entering;
 use super::node::{Activity, Stop};
 use super::table::Router;
+use super::work::Work;
 use crate::envelope::Reply;
 use crate::error::{Error, Result};
 use crate::journal::CallKind;
@@ -26,8 +26,6 @@ pub(super) enum Interruption {
     Deadline(Error),
     Stop(Stop),
 }
-
-type Work<'a> = BoxFuture<'a, Result<Reply>>;
 
 thread_local! {
     /// The address of the router whose handler this thread is running.
@@ -51,28 +49,15 @@ pub(super) fn guarded<T>(frame: &Frame, code: impl FnOnce() -> T) -> Result<T> {
 
 pub(super) fn poll_guarded<T>(
     frame: &Frame,
-    work: &mut BoxFuture<Result<T>>,
+    work: &mut (impl Future<Output = Result<T>> + Unpin),
     cx: &mut task::Context,
 ) -> Poll<Result<T>> {
     guarded(frame, || work.poll_unpin(cx))?
 }
 
 /// Drives a handler that did not end at its first poll.
-pub(super) async fn oversee(
-    frame: &Frame,
-    mut work: Work<'_>,
-    began: Timestamp,
-    timeout: Option<Duration>,
-) -> Result<Result<Reply>, Interruption> {
-    let clock = WorkClock::start(began, Duration::ZERO, timeout);
-    let mut overseer = Overseer { frame, clock, alarm: Alarm::default(), returning: None, polled: true };
-    let ended = poll_fn(|cx| overseer.poll(&mut work, cx)).await;
-    frame.node().lock().publish(Activity::Working);
-    _ = guarded(frame, || drop(work));
-    ended
-}
-
-struct Overseer<'a> {
+pub(super) struct Overseer<'a> {
+    work: Option<Work<'a>>,
     frame: &'a Frame,
     clock: WorkClock,
     alarm: Alarm,
@@ -82,8 +67,25 @@ struct Overseer<'a> {
     polled: bool,
 }
 
-impl Overseer<'_> {
-    fn poll(&mut self, work: &mut Work, cx: &mut task::Context) -> Poll<Result<Result<Reply>, Interruption>> {
+impl Future for Overseer<'_> {
+    type Output = Result<Result<Reply>, Interruption>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context) -> Poll<Self::Output> {
+        let ended = ready!(self.oversee(cx));
+        self.frame.node().lock().publish(Activity::Working);
+        let work = self.work.take();
+        _ = guarded(self.frame, || drop(work));
+        Poll::Ready(ended)
+    }
+}
+
+impl<'a> Overseer<'a> {
+    pub fn new(frame: &'a Frame, work: Work<'a>, began: Timestamp, timeout: Option<Duration>) -> Self {
+        let clock = WorkClock::start(began, Duration::ZERO, timeout);
+        Self { work: Some(work), frame, clock, alarm: Alarm::default(), returning: None, polled: true }
+    }
+
+    fn oversee(&mut self, cx: &mut task::Context) -> Poll<Result<Result<Reply>, Interruption>> {
         let (frame, route) = (self.frame, self.frame.route());
         let shielded = route.kind == CallKind::Effect;
         let mut admitted = true;
@@ -97,7 +99,10 @@ impl Overseer<'_> {
                 return Poll::Ready(Err(Interruption::Stop(stop)));
             }
             admitted = self.has_permit(cx);
-            if admitted && let Poll::Ready(result) = poll_guarded(frame, work, cx) {
+            if admitted
+                && let Some(work) = &mut self.work
+                && let Poll::Ready(result) = poll_guarded(frame, work, cx)
+            {
                 return Poll::Ready(Ok(result));
             }
         }

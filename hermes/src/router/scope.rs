@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 
 use super::dispatch::{Caller, Dispatch, dispatch, dispatch_wait};
 use super::frame::Frame;
-use super::launch::{closed, delivery, launch, settled};
+use super::launch::{closed, delivery, launch, note_failure};
 use super::node::{Activity, Node, Stop};
 use super::tree::Tree;
 use crate::card::Directory;
@@ -32,8 +32,9 @@ impl Root {
         now: Timestamp,
     ) -> (Self, BoxFuture<'static, Result<Reply>>) {
         let request = Request { options: opening.options.clone(), ..Request::new(opening.recipient.clone(), input) };
+        tree.set_latest(now);
         match dispatch(Caller::Outside(tree, opening), request, now) {
-            Dispatch::Settled(result) => (Self(None), std::future::ready(result).boxed()),
+            Dispatch::Settled(_, result) => (Self(None), std::future::ready(result).boxed()),
             Dispatch::Deliver(frame, job) => (Self(Some(frame.clone())), delivery(frame.clone(), Context(frame), job)),
         }
     }
@@ -57,9 +58,12 @@ impl Frame {
         if !self.is_open() {
             return Delivery::Done(Err(closed()));
         }
-        match dispatch(self.clone()) {
-            Dispatch::Settled(result) => settled(&self, result),
-            Dispatch::Deliver(frame, job) => launch(&self, frame.clone(), Context(frame), job, parallel),
+        match dispatch(self) {
+            Dispatch::Settled(caller, result) => {
+                caller.iter().for_each(|caller| note_failure(caller, &result));
+                Delivery::Done(result)
+            }
+            Dispatch::Deliver(frame, job) => launch(frame.clone(), Context(frame), job, parallel),
         }
     }
 
@@ -120,7 +124,10 @@ impl Scope for Frame {
     }
 
     fn call(self: Arc<Self>, request: Request) -> Delivery {
-        self.send(request.parallel, |frame| dispatch(Caller::Handler(frame), request, Timestamp::now()))
+        // A flow does nothing between one step's end and the next one's start that is worth reading the clock for.
+        let follows_on = request.place.is_some() && !self.replaying.load(Relaxed);
+        let now = if follows_on { self.tree.latest() } else { self.tree.tick() };
+        self.send(request.parallel, |frame| dispatch(Caller::Handler(frame), request, now))
     }
 
     fn recall(self: Arc<Self>, name: Name) -> Result<Recall> {
@@ -165,7 +172,7 @@ impl Scope for Frame {
         })
     }
 
-    fn pin(&self, name: &Name, current: &Content) -> Content {
+    fn pin(&self, name: &Name, current: &Content) -> Option<Content> {
         self.tree.log.lock().pin(name, current)
     }
 

@@ -1,7 +1,7 @@
 //! What all the calls of one live run share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use foldhash::HashMap;
 use futures_util::future::BoxFuture;
@@ -34,6 +34,8 @@ pub(crate) trait Host: Send + Sync + 'static {
 pub(crate) struct Tree {
     pub log: Log,
     pub(super) host: Arc<dyn Host>,
+    /// When a call last began or ended, in microseconds.
+    latest: AtomicI64,
     /// Calls are being stopped only to go on later, so their ends are not journaled.
     suspending: AtomicBool,
     /// The calls that wait for an answer, by number.
@@ -50,11 +52,34 @@ pub(super) struct Waiter {
 
 impl Tree {
     pub fn new(log: Log, host: Arc<dyn Host>) -> Self {
-        Self { log, host, suspending: AtomicBool::new(false), waiters: Mutex::default(), events: Mutex::default() }
+        Self {
+            log,
+            host,
+            latest: AtomicI64::new(0),
+            suspending: AtomicBool::new(false),
+            waiters: Mutex::default(),
+            events: Mutex::default(),
+        }
     }
 
     pub(super) fn router(&self) -> &Router {
         self.host.router()
+    }
+
+    /// Reads the clock.
+    pub(super) fn tick(&self) -> Timestamp {
+        let now = Timestamp::now();
+        self.set_latest(now);
+        now
+    }
+
+    /// When a call last began or ended.
+    pub(super) fn latest(&self) -> Timestamp {
+        Timestamp::from_micros(self.latest.load(Relaxed))
+    }
+
+    pub(super) fn set_latest(&self, now: Timestamp) {
+        self.latest.store(now.as_micros(), Relaxed);
     }
 
     pub async fn commit(&self) -> Result<(), Lost> {

@@ -1,7 +1,7 @@
 //! What a runtime's runs share: the Router, the store, and this process's standing as an owner.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,6 +14,11 @@ use crate::id::Id;
 use crate::journal::{Destination, Presence, Store};
 use crate::router::{Gate, Router};
 
+/// Bounds `start` by default. The futures of its callers bound `run_once`.
+const MOST_STARTED_RUNS: usize = 100_000;
+
+/// Aligned so that its fields share no cache line with its reference count, which every run changes.
+#[repr(align(128))]
 pub(crate) struct Engine {
     pub router: Router,
     pub(super) settings: Settings,
@@ -24,6 +29,8 @@ pub(crate) struct Engine {
     pub(super) presence: Mutex<Option<Presence>>,
     pub(super) live: Registry,
     pub(super) admission: Arc<Gate>,
+    /// How many events the last run had, as a guess for the next.
+    pub(super) usual_events: AtomicUsize,
     pub(super) closing: AtomicBool,
     pub(super) sweeper: Arc<Sweeper>,
     /// Ticks when another process may have written, and when this one shuts down.
@@ -36,7 +43,7 @@ pub(crate) struct Engine {
 pub(crate) struct Settings {
     pub run_timeout: Duration,
     pub budget: Option<Budget>,
-    pub max_runs: usize,
+    pub max_runs: Option<usize>,
     /// Whether it takes up the stored runs that are due, or whose owner died.
     pub takes_over: bool,
     pub shutdown_grace: Duration,
@@ -59,7 +66,8 @@ impl Engine {
             owner: Id::generate(),
             presence: Mutex::default(),
             live: Registry::new(),
-            admission: Gate::new(settings.max_runs),
+            admission: Gate::new(settings.max_runs.unwrap_or(MOST_STARTED_RUNS)),
+            usual_events: AtomicUsize::new(0),
             closing: AtomicBool::new(false),
             sweeper: Arc::default(),
             news: watch::Sender::default(),

@@ -1,6 +1,7 @@
 //! A run's time in this process, from being opened or taken up to being given up.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
@@ -16,6 +17,9 @@ use crate::journal::{Change, Log, Lost, Opening, load};
 use crate::router::{Permit, Tree};
 use crate::time::Timestamp;
 
+/// Caps the room that a run is given on the strength of the last one.
+const MOST_EXPECTED_EVENTS: usize = 48;
+
 /// A run that has yet to be opened.
 pub(super) struct Birth {
     pub id: Id,
@@ -24,7 +28,27 @@ pub(super) struct Birth {
     pub opening: Opening,
     pub input: Content,
     pub at: Timestamp,
+    /// The application asked for it. One that a handler starts is let in even during a shutdown.
+    pub from_outside: bool,
     pub permit: Option<Permit>,
+}
+
+/// Takes a run out of the registry if its task is dropped, as it is when the executor ends first.
+/// The run would otherwise hold the engine for good, and with it this process's claim to be alive.
+struct Tenure {
+    engine: Arc<Engine>,
+    run: Arc<Run>,
+    given_up: bool,
+}
+
+impl Drop for Tenure {
+    fn drop(&mut self) {
+        if !self.given_up {
+            self.run.log().lock().closed = true;
+            self.engine.live.remove(self.run.id());
+            self.run.tell(|state| state.end = Some(End::Suspended));
+        }
+    }
 }
 
 impl Engine {
@@ -37,12 +61,15 @@ impl Engine {
         }
         let run = self.register(birth.id.clone())?;
         let inline = !birth.opening.detached;
-        run.log().lock().append(birth.at, 0, Change::Opened(birth.opening.clone()), Some(birth.input.clone()));
-        let (engine, own) = (self.clone(), run.clone());
+        let mut entries = run.log().lock();
+        entries.expect(self.usual_events.load(Relaxed));
+        entries.append(birth.at, 0, Change::Opened(birth.opening.clone()), Some(birth.input.clone()));
+        drop(entries);
+        let mut tenure = Tenure { engine: self.clone(), run: run.clone(), given_up: false };
         let mut life = Box::pin(async move {
-            let exit = engine.live_anew(&own, &birth).await;
-            drop(birth.permit);
-            engine.give_up(&own, exit).await;
+            let exit = tenure.engine.live_anew(&tenure.run, &birth).await;
+            birth.permit = None;
+            tenure.give_up(exit).await;
         });
         if !inline || life.poll_unpin(&mut Context::from_waker(Waker::noop())).is_pending() {
             tokio::spawn(life);
@@ -54,10 +81,10 @@ impl Engine {
     pub(super) fn take_over(self: &Arc<Self>, id: Id, intent: Intent) -> Result<Arc<Run>, Arc<Run>> {
         let run = self.register(id)?;
         self.live.announce(&run);
-        let (engine, own) = (self.clone(), run.clone());
+        let mut tenure = Tenure { engine: self.clone(), run: run.clone(), given_up: false };
         tokio::spawn(async move {
-            let exit = engine.live_again(&own, intent).await;
-            engine.give_up(&own, exit).await;
+            let exit = tenure.engine.live_again(&tenure.run, intent).await;
+            tenure.give_up(exit).await;
         });
         Ok(run)
     }
@@ -70,7 +97,7 @@ impl Engine {
 
     async fn live_anew(&self, run: &Run, birth: &Birth) -> Result<Exit, Lost> {
         // Asked once the run is registered, so that a shutdown either waits for it or is seen here.
-        if birth.permit.is_some() && self.is_closing() {
+        if birth.from_outside && self.is_closing() {
             return Err(Lost);
         }
         let mut now = birth.at;
@@ -108,24 +135,32 @@ impl Engine {
         let (opening, input) = opened.ok_or(Lost)?;
         Ok(supervise(self, run, &opening, input, worked, Timestamp::now()).await)
     }
+}
 
+impl Tenure {
     /// Its end is told only once the run is released, so that whoever hears of it can take it up again.
-    async fn give_up(self: &Arc<Self>, run: &Run, exit: Result<Exit, Lost>) {
+    async fn give_up(&mut self, exit: Result<Exit, Lost>) {
+        let Self { engine, run, given_up } = self;
+        let events = run.log().lock().count().min(MOST_EXPECTED_EVENTS);
+        if engine.usual_events.load(Relaxed) != events {
+            engine.usual_events.store(events, Relaxed);
+        }
         #[cfg(feature = "api")]
-        self.count(run);
+        engine.count(run);
         let closed = match exit {
-            Ok(Exit { end, wake_at }) => run.log().close(self.to(), wake_at).await.map(|()| end),
+            Ok(Exit { end, wake_at }) => run.log().close(engine.to(), wake_at).await.map(|()| end),
             Err(Lost) => Err(Lost),
         };
-        let end = closed.unwrap_or_else(|Lost| if self.is_closing() { End::Suspended } else { End::Elsewhere });
-        self.live.remove(run.id());
+        let end = closed.unwrap_or_else(|Lost| if engine.is_closing() { End::Suspended } else { End::Elsewhere });
+        engine.live.remove(run.id());
+        *given_up = true;
         let mut left_in_store = matches!(end, End::Parked(_));
         run.tell(|state| {
             left_in_store |= state.has_mail || state.accepted && matches!(end, End::Elsewhere);
             state.end = Some(end);
         });
         if left_in_store {
-            self.nudge_sweeper();
+            engine.nudge_sweeper();
         }
     }
 }

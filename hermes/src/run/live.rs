@@ -1,5 +1,6 @@
 //! A run that this process is driving, as those outside it see it.
 
+use std::mem::replace;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -27,6 +28,20 @@ pub(super) struct State {
     /// It is surely this process's to drive, and not a rival for an id.
     pub accepted: bool,
     pub end: Option<End>,
+}
+
+/// What a live run can be asked to do.
+pub(super) enum Order {
+    Abandon,
+    Evict,
+    ReadMail,
+}
+
+/// The orders that are given once, and have been.
+#[derive(Default)]
+pub(super) struct Heeded {
+    abandon: bool,
+    evict: bool,
 }
 
 impl State {
@@ -76,6 +91,18 @@ impl Run {
 
     pub(super) async fn until<T>(&self, check: impl Fn(&mut State) -> Option<T>) -> T {
         self.log().until(|| self.check(&check)).await
+    }
+
+    pub(super) fn next_order(&self, heeded: &mut Heeded) -> Option<Order> {
+        let lost = self.log().lock().lost;
+        let mut state = self.state.lock();
+        if (state.evicted || lost) && !replace(&mut heeded.evict, true) {
+            Some(Order::Evict)
+        } else if state.abandoned && !replace(&mut heeded.abandon, true) {
+            Some(Order::Abandon)
+        } else {
+            replace(&mut state.has_mail, false).then_some(Order::ReadMail)
+        }
     }
 
     pub(super) async fn ended(&self) -> End {

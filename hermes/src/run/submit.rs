@@ -15,7 +15,7 @@ use crate::envelope::Reply;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::Id;
 use crate::journal::{Change, Destination, Letter, Opening, Resumption, brief};
-use crate::router::{Entering, Host, Permit, Router};
+use crate::router::{Host, Permit, Router};
 use crate::time::Timestamp;
 
 /// A request for a run.
@@ -141,21 +141,32 @@ impl Engine {
         self.check_entry()?;
         self.router.check_opening(&mut opening, &input)?;
         let id = id.map(|id| scoped(&id, opening.tenant())).transpose()?;
-        let priority = opening.options.as_ref().map_or(0, |options| options.metadata.priority());
-        let mut entering = self.admission.enter(priority, false);
-        let permit = match (&mut entering).now_or_never() {
-            None => Box::pin(self.queue(entering, id.as_ref(), &opening)).await?,
-            permit => permit,
-        };
+        let mut permit = None;
+        if opening.detached || self.settings.max_runs.is_some() {
+            permit = Box::pin(self.queue(id.as_ref(), &opening)).await?;
+        }
         if self.is_closing() {
             return Err(shut_down());
         }
         let (at, named) = (Timestamp::now(), id.is_some());
-        Ok(Birth { id: id.unwrap_or_else(|| Id::generate_at(at)), named, opening, input, at, permit })
+        Ok(Birth {
+            id: id.unwrap_or_else(|| Id::generate_at(at)),
+            named,
+            opening,
+            input,
+            at,
+            from_outside: true,
+            permit,
+        })
     }
 
     /// Waits for room, which a run that exists already does not need.
-    async fn queue(&self, entering: Entering, id: Option<&Id>, opening: &Opening) -> Result<Option<Permit>> {
+    async fn queue(&self, id: Option<&Id>, opening: &Opening) -> Result<Option<Permit>> {
+        let priority = opening.options.as_ref().map_or(0, |options| options.metadata.priority());
+        let mut entering = self.admission.enter(priority, false);
+        if let Some(permit) = (&mut entering).now_or_never() {
+            return Ok(Some(permit));
+        }
         if let Some(id) = id
             && self.status(id).await.is_ok()
         {
@@ -234,7 +245,7 @@ impl Host for Engine {
 
     /// It is not counted against `max_runs`, or runs that start others could all wait on each other.
     fn start_detached(self: Arc<Self>, id: Id, opening: Opening, input: Content) -> BoxFuture<'static, ()> {
-        let birth = Birth { id, named: true, opening, input, at: Timestamp::now(), permit: None };
+        let birth = Birth { id, named: true, opening, input, at: Timestamp::now(), from_outside: false, permit: None };
         let run = self.open_run(birth).unwrap_or_else(|live| live);
         async move {
             let accepted = run.until(State::acceptance).await;

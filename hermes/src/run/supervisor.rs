@@ -6,10 +6,10 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 
 use super::engine::Engine;
-use super::live::{End, Run, waiting};
+use super::live::{End, Heeded, Order, Run, waiting};
 use crate::content::Content;
 use crate::envelope::Reply;
 use crate::error::{Error, ErrorKind, Result};
@@ -55,11 +55,12 @@ pub(super) async fn supervise(
 }
 
 async fn attend(engine: &Engine, run: &Run, root: &Root, delivery: Delivery, mut clock: WorkClock) -> Exit {
+    let flusher = OptionFuture::from((!run.log().is_private()).then(|| Box::pin(flush(run))));
     let (result, parked_until) = tokio::select! {
         biased;
         never = obey(engine, run, root) => match never {},
         ended = drive(run, root, delivery, &mut clock) => ended,
-        never = flush(run) => match never {},
+        Some(never) = flusher => match never {},
     };
     let abandoned = run.check(|state| state.abandoned);
     let mut entries = run.log().lock();
@@ -113,50 +114,37 @@ async fn drive(
 
 /// Carries out what is asked of the run from outside.
 async fn obey(engine: &Engine, run: &Run, root: &Root) -> Infallible {
-    let abandoned = async {
-        run.until(|state| state.abandoned.then_some(())).await;
-        let detached = run.log().lock().history().is_detached();
-        match detached {
-            true => run.tell(|state| state.abandoned = false),
-            false => root.stop(Stop::cancel("its caller went away")),
-        }
-    };
-    let evicted = async {
-        run.log().until(|| (run.check(|state| state.evicted) || run.log().lock().lost).then_some(())).await;
-        run.tree.suspend();
-        root.stop(Stop::cancel("the runtime shut down").cut());
-    };
-    let mail = async {
-        loop {
-            run.until(|state| std::mem::take(&mut state.has_mail).then_some(())).await;
-            let Ok(letters) = Box::pin(run.log().persist(|| engine.store.inbox(run.id()))).await else { return };
-            // What comes as the run is being put away stays unread, and wakes it again.
-            if !run.tree.is_suspending() && run.tree.read_letters(letters) {
-                root.stop(Stop::cancel(CANCELLED));
+    let mut heeded = Heeded::default();
+    loop {
+        match run.log().until(|| run.next_order(&mut heeded)).await {
+            Order::Abandon if run.log().lock().history().is_detached() => run.tell(|state| state.abandoned = false),
+            Order::Abandon => root.stop(Stop::cancel("its caller went away")),
+            Order::Evict => {
+                run.tree.suspend();
+                root.stop(Stop::cancel("the runtime shut down").cut());
+            }
+            Order::ReadMail => {
+                let Ok(letters) = Box::pin(run.log().persist(|| engine.store.inbox(run.id()))).await else { continue };
+                // What comes as the run is being put away stays unread, and wakes it again.
+                if !run.tree.is_suspending() && run.tree.read_letters(letters) {
+                    root.stop(Stop::cancel(CANCELLED));
+                }
             }
         }
-    };
-    tokio::join!(abandoned, evicted, mail);
-    std::future::pending().await
+    }
 }
 
 pub(super) const CANCELLED: &str = "the run was cancelled";
 
 /// Writes the events that nothing has waited for, so that the run can be watched.
 async fn flush(run: &Run) -> Infallible {
-    let flush = async {
-        loop {
-            run.log().dirty().await;
-            tokio::time::sleep(FLUSH_DELAY).await;
-            if run.tree.commit().await.is_err() {
-                return;
-            }
+    loop {
+        run.log().dirty().await;
+        tokio::time::sleep(FLUSH_DELAY).await;
+        if run.tree.commit().await.is_err() {
+            return std::future::pending().await;
         }
-    };
-    if !run.log().is_private() {
-        Box::pin(flush).await;
     }
-    std::future::pending().await
 }
 
 fn park(run: &Run, entries: &mut Entries, worked: Duration) -> End {

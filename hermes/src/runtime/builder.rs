@@ -40,7 +40,7 @@ impl Runtime {
             settings: Settings {
                 run_timeout: Duration::from_secs(20 * 60),
                 budget: None,
-                max_runs: 100_000,
+                max_runs: None,
                 takes_over: true,
                 shutdown_grace: Duration::from_secs(20),
             },
@@ -125,9 +125,11 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Sets how many new runs may be live at once. Further callers wait, by priority. The default is 100,000.
+    /// Sets how many new runs may be live at once. Further callers wait, by priority.
+    ///
+    /// By default 100,000 runs from `start` may be live, and any number that have a caller waiting for them.
     pub fn max_runs(mut self, limit: usize) -> Self {
-        self.settings.max_runs = limit;
+        self.settings.max_runs = Some(limit);
         self
     }
 
@@ -188,7 +190,7 @@ impl RuntimeBuilder {
     }
 
     fn router(self) -> Result<Router> {
-        if self.settings.max_runs == 0 {
+        if self.settings.max_runs == Some(0) {
             return Err(Error::new(ErrorKind::Config, "a `max_runs` of 0 would let nothing run"));
         }
         let (directory, by_name) = self.recipients.register()?;

@@ -23,7 +23,7 @@ use crate::suggest;
 /// use hermes::testing::TestContext;
 ///
 /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
-/// let ctx = TestContext::new().tenant("acme").reply("count_words", json!(2));
+/// let ctx = TestContext::new().with_tenant("acme").reply("count_words", json!(2));
 /// let words: usize = ctx.call("count_words", json!({ "text": "green tea" })).await?;
 ///
 /// assert_eq!(words, 2);
@@ -48,7 +48,7 @@ impl TestContext {
     }
 
     /// Sets who the run is for.
-    pub fn tenant(self, tenant: &str) -> Self {
+    pub fn with_tenant(self, tenant: &str) -> Self {
         self.with_metadata("tenant", tenant)
     }
 

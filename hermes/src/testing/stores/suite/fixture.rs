@@ -88,7 +88,7 @@ pub(super) fn released(status: Status) -> Head {
 
 pub(super) fn event(seq: u32) -> Event {
     let content = Some(json!({ "seq": seq }).into());
-    Event { seq, at: at(seq.into()), call: seq / 2, change: Change::Started, content, same_as: None }
+    Event { seq, at: at(seq.into()), call: seq / 2, change: Change::Started, content, same_as: None, quotes: None }
 }
 
 pub(super) fn events(seqs: Range<u32>) -> Vec<Event> {
