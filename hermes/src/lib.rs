@@ -1,4 +1,26 @@
 //! An embeddable async SDK for multi-agent systems that survive a crash.
+//!
+//! Write agents with [`macro@agent`] and tools with [`macro@tool`], compose them into a [`Flow`], and run them on a
+//! [`Runtime`]. Every call passes through one Router into one journal, so a run is retried, traced, budgeted and
+//! resumed, and no effect happens twice unasked.
+//!
+//! ```
+//! use hermes::prelude::*;
+//!
+//! /// Counts the words in a text.
+//! #[tool(idempotent)]
+//! async fn count_words(text: String) -> usize {
+//!     text.split_whitespace().count()
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<()> {
+//!     let runtime = Runtime::builder().tool(CountWords).in_memory()?;
+//!     let reply = runtime.run_once(CountWords, CountWordsArgs { text: "green tea".into() }).await?;
+//!     assert_eq!(reply.content, 2);
+//!     runtime.shutdown().await
+//! }
+//! ```
 
 #![warn(missing_docs)]
 

@@ -150,23 +150,20 @@ impl Directory {
 
     /// The error is the part of `address` that might name an agent.
     fn lookup<'a>(&self, address: &'a str) -> Result<(&Listing, Option<Name>), &'a str> {
-        let agent = match (self.entries.get(address), address.rsplit_once('.')) {
-            (Some(&Entry::Listed(index)), _) => {
-                return Ok((&self.listings[index], self.listings[index].action.clone()));
-            }
-            (Some(Entry::NeedsAction), _) => address,
-            (None, Some((name, action))) => match self.entries.get(name) {
-                Some(&Entry::Listed(index)) => match &self.listings[index] {
-                    open @ Listing { kind: RecipientKind::Agent, action: None, .. } => {
-                        return Ok((open, Some(action.into())));
-                    }
-                    _ => name,
-                },
-                _ => name,
-            },
-            (None, None) => address,
-        };
-        Err(agent)
+        match self.entries.get(address).map(|entry| self.listed(entry)) {
+            Some(Some(listing)) => return Ok((listing, listing.action.clone())),
+            Some(None) => return Err(address),
+            None => {}
+        }
+        let (name, action) = address.rsplit_once('.').ok_or(address)?;
+        match self.entries.get(name).and_then(|entry| self.listed(entry)) {
+            Some(open @ Listing { kind: RecipientKind::Agent, action: None, .. }) => Ok((open, Some(action.into()))),
+            _ => Err(name),
+        }
+    }
+
+    fn listed(&self, entry: &Entry) -> Option<&Listing> {
+        if let Entry::Listed(index) = entry { self.listings.get(*index) } else { None }
     }
 
     pub(crate) fn add(&mut self, mut listing: Listing) -> Result<()> {

@@ -55,5 +55,7 @@ fn is_local(envelope: &MessageEnvelope) -> bool {
 
 fn key(envelope: &MessageEnvelope) -> Id {
     let MessageEnvelope { sender, message_id, .. } = envelope;
+    // Escaped, so that no sender can spell another's key.
+    let sender = sender.replace('%', "%25").replace(':', "%3A");
     if is_local(envelope) { message_id.clone() } else { format!("{sender}:{message_id}").into() }
 }
