@@ -129,6 +129,18 @@ async fn the_first_answer_wins() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_answer_reaches_its_run_while_another_caller_is_refused_that_id() {
+    for backend in backends() {
+        let (runtime, _) = in_doubt(&backend).await;
+        let rival = runtime.start("shop", json!({ "other": true })).id("run");
+        let (refused, answered) = tokio::join!(biased; rival, runtime.resolve("run", Answer::Repeat));
+        assert_error(refused, ErrorKind::Conflict, &["other input"]);
+        answered.unwrap();
+        reach(&runtime, "run", Status::Success).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_answer_names_one_wait() {
     let (pay, memory) = (ScriptedTool::new("pay").hang(), MemoryStore::new());
     let both = code("both", async |input, ctx| {
@@ -204,5 +216,21 @@ async fn a_new_call_is_held_for_two_seconds_and_goes_on_once_the_records_are_cla
         let runtime = builder.in_memory().unwrap();
         _ = runtime.run_once("shop", json!({})).id("run").await;
         assert_eq!((runtime.status("run").await.unwrap(), mail.calls()), (status, mails));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_that_diverges_after_a_crash_starts_no_second_run() {
+    for append in 1..8 {
+        let (pay, clock, memory) = (ScriptedTool::new("pay").idempotent(), Counter::default(), MemoryStore::new());
+        let shop = code("shop", move |_, ctx| {
+            let arguments = json!({ "at": clock.next() });
+            async move { Ok(json!(ctx.start("pay", arguments).await?)) }
+        });
+        let builder = || Runtime::builder().tool(pay.clone()).agent(shop.clone());
+        start_and_crash(builder(), FaultyStore::new(memory.clone()).crash_after_append(append), "shop").await;
+        let runtime = builder().store(memory).await.unwrap();
+        sleep(secs(5)).await;
+        assert!(runtime.runs().recipient("pay").await.unwrap().len() <= 1, "after append {append}");
     }
 }

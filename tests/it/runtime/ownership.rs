@@ -49,6 +49,14 @@ async fn dropping_run_once_cancels_the_run_and_it_can_be_resumed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn dropping_run_once_leaves_the_run_waiting_if_a_call_is_in_doubt() {
+    let builder = Runtime::builder().tool(ScriptedTool::new("pay").hang()).agent(relay("shop", ["pay"]));
+    let runtime = builder.in_memory().unwrap();
+    timeout(secs(1), runtime.run_once("shop", json!({})).id("run")).await.unwrap_err();
+    reach(&runtime, "run", Status::Waiting).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_death_of_its_caller_cancels_a_run_or_leaves_it_waiting_if_a_call_is_in_doubt() {
     for (crash_after_record, status) in [(true, Status::Cancelled), (false, Status::Waiting)] {
         for backend in durable_backends() {
@@ -106,6 +114,14 @@ async fn a_caller_that_joined_a_run_keeps_it_when_the_first_goes_away() {
         let (_, joined) = tokio::join!(biased; timeout(secs(1), ask()), ask());
         assert_eq!(joined.unwrap().content, 7);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_start_has_joined_belongs_to_the_runtime() {
+    let runtime = Runtime::builder().agent(slow()).in_memory().unwrap();
+    let first = timeout(secs(1), runtime.run_once("slow", 7).id("run"));
+    let (_, started) = tokio::join!(biased; first, runtime.start("slow", 7).id("run"));
+    assert_eq!(started.unwrap().wait().await.unwrap().content, 7);
 }
 
 #[tokio::test(start_paused = true)]

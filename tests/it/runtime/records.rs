@@ -71,6 +71,42 @@ async fn a_resume_runs_again_only_the_failed_call_that_ended_the_attempt() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_error_kept_from_another_run_reopens_no_call_of_this_one() {
+    let (pay, cache) = (ScriptedTool::new("pay"), Arc::new(OnceLock::<Error>::new()));
+    let front = code("front", move |input, ctx| {
+        let cache = cache.clone();
+        async move {
+            if let Some(error) = cache.get() {
+                ctx.call::<(), _>("pay", input).await?;
+                return Err(error.clone());
+            }
+            ctx.call("rates", ()).await.inspect_err(|error| _ = cache.set(error.clone()))
+        }
+    });
+    let rates = ScriptedAgent::new("rates").fail(Error::permanent("closed"));
+    let runtime = Runtime::builder().tool(pay.clone()).agent(rates).agent(front).in_memory().unwrap();
+    runtime.run_once("front", json!({})).await.unwrap_err();
+    runtime.run_once("front", json!({})).id("run").await.unwrap_err();
+    runtime.resume("run").await.unwrap_err();
+    assert_eq!(pay.calls(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn start_over_forgets_idempotent_records_and_values_but_no_effect() {
+    let (read, pay) = (ScriptedTool::new("read").idempotent(), ScriptedTool::new("pay"));
+    let front = code("front", async |input, ctx| {
+        let attempt = ctx.record("attempt", async { ctx.attempt() }).await?;
+        ctx.call::<(), _>("read", &input).await?;
+        ctx.call::<(), _>("pay", &input).await?;
+        stumble(&ctx).map_err(Error::start_over)?;
+        Ok(json!(attempt))
+    });
+    let runtime = Runtime::builder().tool(read.clone()).tool(pay.clone()).agent(front).in_memory().unwrap();
+    assert_eq!(runtime.run_once("front", json!({})).await.unwrap().content, 2);
+    assert_eq!((read.calls(), pay.calls()), (2, 1));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_calls_identity_ignores_its_order_metadata_and_attempt() {
     let pay = ScriptedTool::new("pay").takes(secs(1));
     let front = code("front", async |_, ctx| {

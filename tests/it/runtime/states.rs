@@ -131,3 +131,13 @@ async fn resuming_a_run_that_succeeded_returns_it() {
         assert_eq!(echo.calls(), 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_handle_gives_the_result_of_its_run_after_a_resume() {
+    let flaky = ScriptedAgent::new("flaky").fail(Error::permanent("no")).reply(json!("yes"));
+    let runtime = Runtime::builder().agent(flaky).in_memory().unwrap();
+    let run = runtime.start("flaky", ()).await.unwrap();
+    run.wait().await.unwrap_err();
+    runtime.resume(run.id()).await.unwrap();
+    assert_eq!(run.wait().await.unwrap().content, "yes");
+}

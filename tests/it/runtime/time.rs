@@ -92,6 +92,15 @@ async fn a_deadline_runs_on_through_a_queue() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_deadline_runs_on_while_a_run_waits_for_admission() {
+    let runtime = Runtime::builder().agent(ScriptedAgent::new("slow").takes(secs(20))).max_runs(1).in_memory().unwrap();
+    runtime.start("slow", ()).await.unwrap();
+    let began = Instant::now();
+    assert_error(runtime.run_once("slow", ()).deadline(secs(2)).await, ErrorKind::Timeout, &["deadline"]);
+    assert_took(began, 2);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deadline_runs_on_while_a_run_is_parked() {
     for backend in backends() {
         let pay = ScriptedTool::new("pay").fail(connection_lost());
@@ -141,6 +150,18 @@ async fn nothing_starts_after_its_deadline() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_effect_does_not_start_if_its_deadline_passed_during_an_outage() {
+    let (pay, store) = (ScriptedTool::new("pay"), FaultyStore::new(MemoryStore::new()));
+    let runtime = Runtime::builder().tool(pay.clone()).store(store.clone()).await.unwrap();
+    store.go_down();
+    let error = runtime.run_once("pay", json!({})).deadline(secs(1)).await.unwrap_err();
+    sleep(secs(10)).await;
+    store.come_up();
+    reach(&runtime, error.request_id().unwrap(), Status::Timeout).await;
+    assert_eq!(pay.calls(), 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_deadline_cuts_off_a_started_effect_and_a_timeout_from_above_lets_it_finish() {
     let pay = ScriptedTool::new("pay").takes(secs(10));
     let runtime = Runtime::builder().tool(pay).agent(relay("shop", ["pay"])).in_memory().unwrap();
@@ -171,5 +192,15 @@ async fn the_most_specific_timeout_wins() {
         let began = Instant::now();
         assert_error(runtime.run_once(to, ()).await, ErrorKind::Timeout, &[]);
         assert_took(began, limit);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_longest_duration_means_no_limit() {
+    let never = std::time::Duration::MAX;
+    for backend in backends() {
+        let runtime = backend.open(Runtime::builder().agent(ScriptedAgent::new("slow").takes(secs(1)))).await;
+        runtime.run_once("slow", ()).id("run").timeout(never).deadline(never).await.unwrap();
+        runtime.trace("run").await.unwrap().assert_status(Status::Success);
     }
 }
