@@ -136,6 +136,12 @@ fn modules_import_only_from_the_floors_below() {
 }
 
 #[test]
+fn files_form_no_import_circles() {
+    let circles = circles(&imports_of_hermes());
+    assert!(circles.is_empty(), "{circles:#?}");
+}
+
+#[test]
 fn both_checks_find_what_they_look_for() {
     let sources = [
         ("attic", ""),
