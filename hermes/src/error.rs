@@ -39,6 +39,8 @@ pub enum ErrorKind {
     ContextLength,
     /// The call would cost more than a budget has left.
     Budget,
+    /// A service refused a tool's credential, as with a 401. Its secrets are fetched afresh for one more attempt.
+    Unauthorized,
     /// A person did not approve the call.
     Rejected,
     /// A timeout or a deadline passed.
@@ -211,6 +213,11 @@ impl Error {
         self.edit(|details| details.message = format!("{context}: {}", details.message))
     }
 
+    /// Replaces the message, and drops the source, which would still say what the message did.
+    pub(crate) fn reworded(self, message: String) -> Self {
+        self.edit(|details| (details.message, details.source) = (message, None))
+    }
+
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
         let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
         Self::new(ErrorKind::Panic, format!("panicked: {}", text.unwrap_or("no message")))
@@ -282,6 +289,7 @@ fn classify(error: &(dyn StdError + 'static)) -> Option<ErrorKind> {
 
     #[cfg(feature = "http-client")]
     match error.downcast_ref::<reqwest::Error>() {
+        Some(http) if http.status() == Some(reqwest::StatusCode::UNAUTHORIZED) => return Some(ErrorKind::Unauthorized),
         Some(http) if http.is_connect() => return Some(ErrorKind::Unreachable),
         Some(http) if http.is_timeout() || http.is_request() || http.is_body() || http.is_decode() => {
             return Some(ErrorKind::ConnectionLost);

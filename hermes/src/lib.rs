@@ -52,6 +52,7 @@ mod providers;
 mod router;
 mod run;
 mod runtime;
+mod secret;
 pub mod serve;
 pub mod store;
 mod suggest;
@@ -79,6 +80,7 @@ pub use journal::{Answer, Decision, Status, Trace, Update, Wait, WaitReason};
 pub use policy::{Deadline, Policy, RetryPolicy};
 pub use router::Hook;
 pub use runtime::{Decide, Invocation, Resume, RunHandle, Runs, Runtime, RuntimeBuilder, Session};
+pub use secret::{Secret, SecretSource};
 pub use time::Timestamp;
 pub use tool::*;
 

@@ -92,6 +92,12 @@ pub struct Policy {
     /// What each call may spend on models, with everything beneath it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget: Option<Budget>,
+    /// For an agent or a flow: once its run has read untrusted content, each effect beneath it needs approval.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cautious: bool,
+    /// For a tool or a remote agent: no outsider can write what it gives, so that is not untrusted content.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trusted: bool,
 }
 
 impl Policy {
@@ -120,6 +126,16 @@ impl Policy {
         Self { budget: Some(budget), ..self }
     }
 
+    /// Makes each effect beneath an agent or a flow need approval, once its run has read untrusted content.
+    pub fn cautious(self) -> Self {
+        Self { cautious: true, ..self }
+    }
+
+    /// Says that no outsider can write what a tool or a remote agent gives.
+    pub fn trusted(self) -> Self {
+        Self { trusted: true, ..self }
+    }
+
     /// Fills what this leaves out from `general`.
     pub(crate) fn or(self, general: Self) -> Self {
         Self {
@@ -127,6 +143,8 @@ impl Policy {
             retry: self.retry.or(general.retry),
             concurrency: self.concurrency.or(general.concurrency),
             budget: self.budget.or(general.budget),
+            cautious: self.cautious || general.cautious,
+            trusted: self.trusted || general.trusted,
         }
     }
 }

@@ -223,6 +223,7 @@ impl AgentSpec {
                 retry: self.retry,
                 concurrency: self.concurrency,
                 budget: self.budget,
+                ..Policy::default()
             },
             nature: Nature::ModelDriven,
             models: vec![self.model.clone()],

@@ -31,6 +31,7 @@ use crate::envelope::{MessageEnvelope, Metadata, Reply};
 use crate::error::{BoxError, Error, Result};
 use crate::id::Id;
 use crate::journal::Decision;
+use crate::secret::Secret;
 
 /// A handler's view of its call, and its way to make others. It is cheap to clone.
 ///
@@ -81,7 +82,7 @@ impl Context {
         let content = match self.0.clone().recall(name.into())? {
             Recall::Recorded(content) => content,
             Recall::Unrecorded(record) => {
-                let content = Content::encode_owned(future.await.map_err(Error::from_any)?)?;
+                let content = self.0.redact(Content::encode_owned(future.await.map_err(Error::from_any)?)?);
                 record(content.clone()).await?;
                 content
             }
@@ -112,6 +113,13 @@ impl Context {
     /// Waits for `duration`, through crashes and restarts. The run parks meanwhile.
     pub fn sleep(&self, duration: Duration) -> impl Future<Output = Result<()>> + Send + use<> {
         Waiting::sleep(self.0.clone(), duration)
+    }
+
+    /// The secret that was registered as `name`. Only a tool is given one.
+    ///
+    /// If the tool then fails with `ErrorKind::Unauthorized`, the secret is fetched afresh for one more attempt.
+    pub async fn secret(&self, name: &str) -> Result<Secret> {
+        self.0.clone().secret(name.into()).await
     }
 
     /// The request being handled.

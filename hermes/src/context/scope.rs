@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::id::Name;
 use crate::journal::{Answer, Place, WaitReason};
 use crate::policy::CallOptions;
+use crate::secret::Secret;
 use crate::time::Timestamp;
 
 /// One call in progress, as its handler sees it.
@@ -58,6 +59,13 @@ pub(crate) trait Scope: Send + Sync + 'static {
 
     /// Says whether the handler is waiting in a queue elsewhere, which is not working time. Call it from the handler.
     fn set_queued(&self, _queued: bool) {}
+
+    fn secret(self: Arc<Self>, name: Name) -> BoxFuture<'static, Result<Secret>>;
+
+    /// Takes the known secrets out of `content`.
+    fn redact(&self, content: Content) -> Content {
+        content
+    }
 
     /// Keeps the call's place under its concurrency limit taken until the value is dropped.
     fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>>;

@@ -13,11 +13,13 @@ use crate::envelope::MessageEnvelope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::Name;
 use crate::journal::{Answer, Place};
+use crate::secret::{Secret, Vault};
 
 /// Records nothing, and hands each call to a function.
 pub(crate) struct Standalone {
     pub envelope: MessageEnvelope,
     pub directory: Directory,
+    pub vault: Arc<Vault>,
     pub answer: Box<dyn Fn(Request) -> Delivery + Send + Sync>,
 }
 
@@ -25,7 +27,7 @@ impl Standalone {
     /// A scope in which every call fails.
     pub fn new(envelope: MessageEnvelope) -> Self {
         let refuse = |request: Request| Delivery::Done(Err(needs_runtime(&request.to)));
-        Self { envelope, directory: Directory::default(), answer: Box::new(refuse) }
+        Self { envelope, directory: Directory::default(), vault: Arc::default(), answer: Box::new(refuse) }
     }
 }
 
@@ -66,6 +68,10 @@ impl Scope for Standalone {
 
     fn wait(self: Arc<Self>, wait: WaitRequest) -> BoxFuture<'static, Result<Answer>> {
         ready(Err(needs_runtime(&wait.name))).boxed()
+    }
+
+    fn secret(self: Arc<Self>, name: Name) -> BoxFuture<'static, Result<Secret>> {
+        async move { self.vault.get(&name).await }.boxed()
     }
 
     fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>> {

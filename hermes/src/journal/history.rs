@@ -90,6 +90,10 @@ impl History {
         self.records.get(call as usize)
     }
 
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.records.iter()
+    }
+
     pub fn find(&self, message_id: &Id) -> Option<&Record> {
         self.record(*self.by_id.get(message_id)?).filter(|record| !record.forgotten)
     }
@@ -364,6 +368,11 @@ impl History {
 }
 
 impl Record {
+    /// Whether its recipient has given a result or an error.
+    pub fn has_answered(&self) -> bool {
+        self.cleared && self.status.is_finished()
+    }
+
     /// Whether the call has effects, and the journal leaves it running.
     pub fn is_cut_off(&self) -> bool {
         self.in_doubt && self.status == Status::Running

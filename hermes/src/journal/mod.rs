@@ -1,5 +1,6 @@
 //! The only record of a run: its events, how they are stored, and what is read from them.
 
+mod audit;
 mod entries;
 mod event;
 pub(crate) mod group;
@@ -16,6 +17,7 @@ mod trace;
 mod update;
 mod wait;
 
+pub use audit::AuditEntry;
 pub(crate) use entries::Entries;
 pub(crate) use event::CallingExtra;
 pub use event::{CallKind, Calling, Change, Event, Opening, Place, Resumption};

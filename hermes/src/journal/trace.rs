@@ -23,6 +23,7 @@ pub struct Trace {
     request_id: Id,
     status: Status,
     tenant: Option<Name>,
+    pub(super) sender: Name,
     created_at: Timestamp,
     updated_at: Timestamp,
     recoveries: u32,
@@ -79,12 +80,23 @@ impl Trace {
     pub(crate) fn new(request_id: Id, events: &[Event]) -> Self {
         let (created_at, updated_at) = (events[0].at, events[events.len() - 1].at);
         let (status, calls) = (Status::Pending, Vec::new());
-        let mut trace =
-            Self { request_id, status, tenant: None, created_at, updated_at, recoveries: 0, resumes: 0, calls };
+        let mut trace = Self {
+            request_id,
+            status,
+            tenant: None,
+            sender: Name::default(),
+            created_at,
+            updated_at,
+            recoveries: 0,
+            resumes: 0,
+            calls,
+        };
         for event in events {
             trace.status = event.run_status().unwrap_or(trace.status);
             match (&event.change, trace.calls.get_mut(event.call as usize)) {
-                (Change::Opened(opening), _) => trace.tenant = opening.tenant().map(Name::new),
+                (Change::Opened(opening), _) => {
+                    (trace.tenant, trace.sender) = (opening.tenant().map(Name::new), opening.sender.clone())
+                }
                 (Change::Recovered, _) => trace.recoveries += 1,
                 (Change::Resumed(_), _) => trace.resumes += 1,
                 (Change::Called(calling), None) => trace.calls.push(CallTrace::new(calling, event)),

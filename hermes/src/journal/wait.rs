@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::content::Content;
 use crate::id::{Id, Name};
+use crate::secret::Vault;
 use crate::time::Timestamp;
 
 /// Something that a run waits for.
@@ -114,6 +115,17 @@ impl Answer {
     /// Do not make the call: it fails with `message`.
     pub fn fail(message: impl Into<String>) -> Self {
         Self::Fail(message.into())
+    }
+
+    pub(crate) fn redact(&mut self, vault: &Vault) {
+        let (content, text) = match self {
+            Self::Use(content) => (Some(content), None),
+            Self::Fail(message) => (None, Some(message)),
+            Self::Decision(Decision { content, reason, .. }) => (Some(content), reason.as_mut()),
+            Self::Repeat | Self::TimedOut => (None, None),
+        };
+        content.into_iter().for_each(|content| *content = vault.redact(content.clone()));
+        text.into_iter().for_each(|text| *text = vault.redact_text(text).into());
     }
 
     pub(crate) fn content(&self) -> Option<&Content> {

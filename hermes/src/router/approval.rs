@@ -1,5 +1,6 @@
-//! Asks a person before a tool starts, if the tool says so.
+//! Asks a person before a tool starts, if the tool says so or its caller is cautious.
 
+use super::caution::is_suspect;
 use super::frame::{Frame, Halt};
 use super::overseer::guarded;
 use super::route::{Route, Serves};
@@ -10,10 +11,11 @@ use crate::id::Name;
 use crate::journal::{Answer, Record, WaitReason};
 
 pub(super) fn needs_approval(frame: &Frame, route: &Route, arguments: &Content) -> Result<bool> {
-    match &route.serves {
-        Serves::Tool(tool) => guarded(frame, || tool.needs_approval(arguments))?,
-        _ => Ok(false),
-    }
+    let asks = match &route.serves {
+        Serves::Tool(tool) => guarded(frame, || tool.needs_approval(arguments))??,
+        _ => false,
+    };
+    Ok(asks || is_suspect(frame, route))
 }
 
 /// Gives the arguments that may run: `arguments`, or what a person made of them.

@@ -9,13 +9,14 @@ use std::time::Duration;
 use futures_util::FutureExt;
 
 use super::claims::Claims;
-use super::frame::{Frame, Halt, deadline_passed};
+use super::frame::{Frame, Halt, Memory, deadline_passed};
 use super::job::Job;
 use super::model::{Booking, book};
 use super::node::{Activity, Node, Stop};
 use super::overseer::{Interruption, Overseer, guarded, poll_guarded};
 use super::retry::{Verdict, judge};
 use super::route::Serves;
+use super::secrets::renew;
 use super::waiting::{ask, instead};
 use super::work::Work;
 use crate::context::Context;
@@ -68,7 +69,8 @@ pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mu
             frame.memory.lock().claims = Some(Box::new(claims));
             frame.replaying.store(true, Relaxed);
         }
-        let error = match attempt(frame, ctx, booking, *began, timeout).await {
+        let ended = attempt(frame, ctx, booking, *began, timeout).await;
+        let error = match ended.map(|result| frame.tree.router().vault.redact_result(result)) {
             Ok(Ok(reply)) => return Ok(reply),
             Ok(Err(error)) | Err(Interruption::Timeout(error) | Interruption::Deadline(error)) => error,
             Err(Interruption::Stop(stop)) if job.kind == CallKind::Effect => {
@@ -87,7 +89,7 @@ pub(super) async fn attempts(frame: &Frame, ctx: &Context, job: &Job, began: &mu
 /// Journals the next attempt, and gives when it is due and whether it would repeat an effect. Or else ends the call.
 #[cold]
 fn schedule_retry(frame: &Frame, job: &Job, error: Error, failures: u32) -> Result<(Timestamp, bool), Halt> {
-    let last_failure = std::mem::take(&mut *frame.memory.lock()).last_failure;
+    let Memory { last_failure, secrets, .. } = std::mem::take(&mut *frame.memory.lock());
     let policy = job.options.as_ref().and_then(|options| options.retry).unwrap_or(frame.route().retry);
     let Verdict { error, cause, delay } = judge(job.kind, error, last_failure, &policy, failures);
     // An error that a handler kept from another run names no call of this one.
@@ -96,6 +98,7 @@ fn schedule_retry(frame: &Frame, job: &Job, error: Error, failures: u32) -> Resu
         // Its caller is gone and will not hear of the doubt, so a repeat must ask.
         return Err(Halt::Stopped(error));
     }
+    let delay = if renew(frame, &error, &secrets) { Some(Duration::ZERO) } else { delay };
     let until = delay.map(|delay| Timestamp::now() + delay);
     let Some(until) = until.filter(|&until| frame.request().deadline.is_none_or(|deadline| until < deadline)) else {
         return Err(Halt::Failed { error, cause });

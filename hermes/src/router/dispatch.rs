@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::caution::{UNTRUSTED, is_exposed};
 use super::claims::{Match, match_step};
 use super::errand::Errand;
 use super::frame::{Addressed, Frame};
@@ -31,12 +32,16 @@ pub(super) enum Caller<'a> {
 }
 
 pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Dispatch {
-    let Request { to, content, options, mode, place, collected, chat, .. } = request;
+    let Request { to, content, options, mode, place, collected, mut chat, .. } = request;
     let (tree, parent, opening) = match caller {
         Caller::Handler(frame) => (frame.tree.clone(), Some(frame), None),
         Caller::Outside(tree, opening) => (tree.clone(), None, Some(opening)),
     };
     let router = tree.router();
+    let content = router.vault.redact(content);
+    if let Some(chat) = chat.as_mut().filter(|_| !router.vault.is_empty()) {
+        router.vault.redact_request(&mut chat.request);
+    }
     let resolved = router.directory.resolve(&to);
     let address = match &resolved {
         Ok((listing, action)) if listing.action == *action => listing.address.clone(),
@@ -79,7 +84,13 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
             job.kind = router.routes[listing.index].kind;
             request.limit_to(router.routes[listing.index].budget, job.options.as_deref());
         }
-        Mode::Start | Mode::Notify => job.errand = Some(Box::new(Errand::Start(detach(&mut job, &request.envelope)))),
+        Mode::Start | Mode::Notify => {
+            job.errand = Some(Box::new(Errand::Start(detach(
+                &mut job,
+                &request.envelope,
+                router.has_cautious() && above.is_some_and(is_exposed),
+            ))))
+        }
     }
     ready(tree, parent, job, request)
 }
@@ -87,6 +98,7 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
 pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
     let WaitRequest { name, content, place, reason, until } = wait;
     let tree = parent.tree.clone();
+    let content = tree.router().vault.redact(content);
     // A step may wait and then be made, so its wait has an id of its own.
     let wait_place =
         place.as_ref().map(|place| Place { step: format!("{} {name}", place.step).into(), ..place.clone() });
@@ -163,6 +175,7 @@ fn check(
     if options.metadata.get("tenant").is_some_and(|tenant| *tenant != parent.request().envelope.metadata["tenant"]) {
         return Err(Error::new(ErrorKind::Refused, "a call cannot change its run's tenant"));
     }
+    router.vault.redact_metadata(&mut options.metadata);
     options.normalize()
 }
 
@@ -223,10 +236,13 @@ fn address_to(tree: &Tree, parent: Option<&Frame>, job: &Job, id: Id, content: C
 }
 
 /// The opening of a run that a handler starts. It inherits the metadata, and not the deadline.
-fn detach(job: &mut Job, envelope: &MessageEnvelope) -> Opening {
+fn detach(job: &mut Job, envelope: &MessageEnvelope, untrusted: bool) -> Opening {
     let mut options = job.options.take().unwrap_or_default();
     options.metadata = envelope.metadata.clone();
     options.metadata.remove_limits();
+    if untrusted {
+        options.metadata.insert(UNTRUSTED, true);
+    }
     let (recipient, sender, message_type) =
         (job.address.clone(), envelope.sender.clone(), envelope.message_type.clone());
     Opening { recipient, sender, message_type, detached: true, options: Some(options) }

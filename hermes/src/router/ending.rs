@@ -69,7 +69,13 @@ pub(super) fn conclude(frame: &Frame, job: &Job, ended: Result<Reply, Halt>, beg
             Ok(reply)
         }
         Err(Halt::Failed { error, cause }) => {
-            let error = error.raised_by(&frame.request().envelope.recipient).of_run(&tree.log.id).out_of(call);
+            let error = tree
+                .router()
+                .vault
+                .redact_error(error)
+                .raised_by(&frame.request().envelope.recipient)
+                .of_run(&tree.log.id)
+                .out_of(call);
             entries.append(now, call, Change::Failed { error: error.clone(), cause }, None);
             Err(error)
         }

@@ -18,7 +18,9 @@ use super::tree::Tree;
 use crate::budget::Budget;
 use crate::envelope::MessageEnvelope;
 use crate::error::{Error, ErrorKind};
+use crate::id::Name;
 use crate::journal::Change;
+use crate::secret::Secret;
 use crate::time::Timestamp;
 
 pub(super) struct Frame {
@@ -36,6 +38,7 @@ pub(super) struct Frame {
     pub replaying: AtomicBool,
     /// An attempt is under way, so its handler may make calls.
     pub open: AtomicBool,
+    pub renewed_secrets: AtomicBool,
     node: OnceLock<Arc<Node>>,
     pub memory: Mutex<Memory>,
 }
@@ -61,6 +64,8 @@ pub(super) struct Memory {
     pub queued: bool,
     /// The error that the handler was last given by a call.
     pub last_failure: Option<Error>,
+    /// The secrets that a tool was given.
+    pub secrets: Vec<(Name, Secret)>,
 }
 
 /// How a call ends without a result.
@@ -92,6 +97,7 @@ impl Frame {
             calls_made: AtomicU32::new(0),
             replaying: AtomicBool::new(false),
             open: AtomicBool::new(false),
+            renewed_secrets: AtomicBool::new(false),
             node: OnceLock::new(),
             memory: Mutex::default(),
         }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{self, Poll, Waker, ready};
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, Fuse};
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
@@ -64,7 +64,7 @@ pub(super) fn launch(frame: Arc<Frame>, ctx: Context, job: Job, parallel: bool) 
         _ = sender.send(future.await);
         node.finish();
     });
-    Delivery::Underway(Box::pin(Underway { frame, result }))
+    Delivery::Underway(Box::pin(Underway { frame, result: result.fuse() }))
 }
 
 pub(super) fn note_failure(caller: &Frame, result: &Result<Reply>) {
@@ -75,7 +75,7 @@ pub(super) fn note_failure(caller: &Frame, result: &Result<Reply>) {
 
 struct Underway {
     frame: Arc<Frame>,
-    result: oneshot::Receiver<Result<Reply>>,
+    result: Fuse<oneshot::Receiver<Result<Reply>>>,
 }
 
 impl Future for Underway {

@@ -39,6 +39,8 @@ pub(super) struct Route {
     pub timeout_includes_calls: bool,
     pub retry: RetryPolicy,
     pub budget: Option<Budget>,
+    pub cautious: bool,
+    pub trusted: bool,
     pub gate: Option<Arc<Gate>>,
     /// Its last call ended at once, so the next is not worth a task.
     pub quick: AtomicBool,
@@ -110,6 +112,8 @@ impl Route {
             timeout_includes_calls: card.is_none_or(|card| card.nature != Nature::Code),
             retry: policy.retry.unwrap_or(RetryPolicy::none()),
             budget: policy.budget,
+            cautious: policy.cautious,
+            trusted: policy.trusted,
             gate: policy.concurrency.map(Gate::new),
             quick: AtomicBool::new(false),
             tools: card.map(|card| granted(card, directory).map(Arc::new)).transpose()?,

@@ -18,6 +18,7 @@ use crate::envelope::{MessageEnvelope, Reply};
 use crate::error::Result;
 use crate::id::{Id, Name};
 use crate::journal::{Answer, CallKind, Calling, Change, Opening, Place, Status};
+use crate::secret::Secret;
 use crate::time::Timestamp;
 
 /// A handle on a run's own call.
@@ -164,12 +165,15 @@ impl Scope for Frame {
         }
         let journal =
             |content| self.journal(id.clone(), Name::new_static(role), CallKind::Decision, Some(place), content);
-        decide().and_then(|content| journal(content.clone()).map(|_| content)).or_else(|error| {
-            let call = journal(Content::default())?;
-            let error = error.out_of(call);
-            self.tree.log.lock().note(call, Change::Failed { error: error.clone(), cause: None });
-            Err(error)
-        })
+        decide()
+            .map(|content| self.redact(content))
+            .and_then(|content| journal(content.clone()).map(|_| content))
+            .or_else(|error| {
+                let call = journal(Content::default())?;
+                let error = self.tree.router().vault.redact_error(error).out_of(call);
+                self.tree.log.lock().note(call, Change::Failed { error: error.clone(), cause: None });
+                Err(error)
+            })
     }
 
     fn pin(&self, name: &Name, current: &Content) -> Option<Content> {
@@ -194,6 +198,14 @@ impl Scope for Frame {
 
     fn shelf(self: Arc<Self>) -> Option<Arc<dyn Shelf>> {
         Some(self)
+    }
+
+    fn secret(self: Arc<Self>, name: Name) -> BoxFuture<'static, Result<Secret>> {
+        async move { super::secrets::fetch(&self, name).await }.boxed()
+    }
+
+    fn redact(&self, content: Content) -> Content {
+        self.tree.router().vault.redact(content)
     }
 
     fn hold_permit(&self) -> Option<Arc<dyn Send + Sync>> {

@@ -11,6 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::id::Name;
 use crate::journal::Opening;
 use crate::policy::Policy;
+use crate::secret::Vault;
 use crate::suggest;
 
 pub(crate) struct Router {
@@ -19,6 +20,7 @@ pub(crate) struct Router {
     pub(super) routes: Vec<Route>,
     pub(super) hooks: Vec<Box<dyn Hook>>,
     pub limits: Limits,
+    pub vault: Vault,
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +44,7 @@ impl Router {
         policies: &Policies,
         hooks: Vec<Box<dyn Hook>>,
         limits: Limits,
+        vault: Vault,
     ) -> Result<Self> {
         if let Some(name) = policies.by_name.keys().find(|name| !recipients.contains_key(*name)) {
             let nearest = suggest::nearest(name, recipients.keys().map(Name::as_str)).unwrap_or_default();
@@ -57,7 +60,7 @@ impl Router {
                 Route::new(&recipients[name], own, policies.general, &directory).map_err(|e| e.raised_by(name))?;
             routes.extend(actions.iter().map(|_| route.share()));
         }
-        Ok(Self { directory, routes, hooks, limits })
+        Ok(Self { directory, routes, hooks, limits, vault })
     }
 
     /// The registered flows.
@@ -66,6 +69,10 @@ impl Router {
         self.routes
             .iter()
             .filter_map(|route| if let super::route::Serves::Flow(flow) = &route.serves { flow.flow() } else { None })
+    }
+
+    pub(super) fn has_cautious(&self) -> bool {
+        self.routes.iter().any(|route| route.cautious)
     }
 
     /// Checks that `sender` may call `recipient`. A sender from outside the runtime has no route.
@@ -84,7 +91,7 @@ impl Router {
     }
 
     /// Checks a request for a new run, and puts it in the one form by which equal requests are known.
-    pub fn check_opening(&self, opening: &mut Opening, input: &Content) -> Result<()> {
+    pub fn check_opening(&self, opening: &mut Opening, input: &mut Content) -> Result<()> {
         let sender = &opening.sender;
         if sender != MessageEnvelope::CALLER && self.directory.has(sender) {
             return Err(Error::new(
@@ -95,6 +102,10 @@ impl Router {
         let listing = self.directory.find(&opening.recipient)?;
         self.permit(sender, None, listing)?;
         input.check(self.limits.content_bytes)?;
+        if !self.vault.is_empty() {
+            *input = self.vault.redact(input.clone());
+            opening.options.iter_mut().for_each(|options| self.vault.redact_metadata(&mut options.metadata));
+        }
         if listing.action.as_deref() == Some("process") {
             opening.recipient = listing.name.clone();
         }

@@ -64,7 +64,8 @@ impl Engine {
         Err(Error::new(ErrorKind::Conflict, message).of_run(&run.into()))
     }
 
-    pub async fn answer(self: &Arc<Self>, (key, wait): (u32, Wait), answer: Answer) -> Result<()> {
+    pub async fn answer(self: &Arc<Self>, (key, wait): (u32, Wait), mut answer: Answer) -> Result<()> {
+        answer.redact(&self.router.vault);
         let refused =
             |kind, why: &str| Error::new(kind, format!("cannot answer `{}`: {why}", wait.id)).of_run(&wait.request_id);
         if let Some(why) = wait.reason.objection_to(&answer) {
@@ -79,6 +80,7 @@ impl Engine {
     }
 
     pub async fn signal(self: &Arc<Self>, id: &str, name: &str, content: Content) -> Result<()> {
+        let content = self.router.vault.redact(content);
         content.check(self.router.limits.content_bytes)?;
         let refused = |kind, why: String| {
             Err(Error::new(kind, format!("cannot signal `{}`: {why}", brief(&name))).of_run(&id.into()))

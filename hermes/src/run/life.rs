@@ -68,7 +68,7 @@ impl Engine {
         let mut tenure = Tenure { engine: self.clone(), run: run.clone(), given_up: false };
         let mut life = Box::pin(async move {
             let exit = tenure.engine.live_anew(&tenure.run, &birth).await;
-            birth.permit = None;
+            drop(birth.permit.take());
             tenure.give_up(exit).await;
         });
         if !inline || life.poll_unpin(&mut Context::from_waker(Waker::noop())).is_pending() {

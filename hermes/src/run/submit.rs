@@ -137,9 +137,9 @@ impl Engine {
     }
 
     /// Checks a submission, and waits for room to run it.
-    pub(super) async fn admit(&self, Submission { id, mut opening, input }: Submission) -> Result<Birth> {
+    pub(super) async fn admit(&self, Submission { id, mut opening, mut input }: Submission) -> Result<Birth> {
         self.check_entry()?;
-        self.router.check_opening(&mut opening, &input)?;
+        self.router.check_opening(&mut opening, &mut input)?;
         let id = id.map(|id| scoped(&id, opening.tenant())).transpose()?;
         let mut permit = None;
         if opening.detached || self.settings.max_runs.is_some() {

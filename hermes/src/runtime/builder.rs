@@ -15,6 +15,7 @@ use crate::model_trait::{Model, ModelSettings};
 use crate::policy::{Policy, RetryPolicy};
 use crate::router::{Hook, Limits, Policies, Router};
 use crate::run::{Engine, Settings};
+use crate::secret::{SecretSource, Vault};
 use crate::store::{self, MemoryStore};
 use crate::tool::IntoTools;
 
@@ -23,6 +24,7 @@ use crate::tool::IntoTools;
 pub struct RuntimeBuilder {
     recipients: Recipients,
     hooks: Vec<Box<dyn Hook>>,
+    secrets: Vec<(Name, SecretSource)>,
     policies: Policies,
     limits: Limits,
     settings: Settings,
@@ -35,6 +37,7 @@ impl Runtime {
         RuntimeBuilder {
             recipients: Recipients::default(),
             hooks: Vec::new(),
+            secrets: Vec::new(),
             policies: Policies::default(),
             limits: Limits { content_bytes: 16 << 20, depth: 32 },
             settings: Settings {
@@ -91,6 +94,12 @@ impl RuntimeBuilder {
     /// Sets the budget of every run that is not given one of its own.
     pub fn budget(mut self, budget: Budget) -> Self {
         self.settings.budget = Some(budget);
+        self
+    }
+
+    /// Names a secret, which tools get from `ctx.secret`. Wherever its value turns up, it is redacted.
+    pub fn secret(mut self, name: impl Into<Name>, source: SecretSource) -> Self {
+        self.secrets.push((name.into(), source));
         self
     }
 
@@ -194,7 +203,7 @@ impl RuntimeBuilder {
             return Err(Error::new(ErrorKind::Config, "a `max_runs` of 0 would let nothing run"));
         }
         let (directory, by_name) = self.recipients.register()?;
-        Router::new(directory, by_name, &self.policies, self.hooks, self.limits)
+        Router::new(directory, by_name, &self.policies, self.hooks, self.limits, Vault::new(self.secrets)?)
     }
 }
 

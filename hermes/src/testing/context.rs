@@ -14,6 +14,7 @@ use crate::context::{Context, Delivery, Mode, Request, Standalone};
 use crate::envelope::MessageEnvelope;
 use crate::error::{Error, ErrorKind, Result};
 use crate::id::{Id, Name};
+use crate::secret::{SecretSource, Vault};
 use crate::suggest;
 
 /// Dereferences to a [`Context`] whose calls get the replies that the test has set.
@@ -39,6 +40,7 @@ pub struct TestContext {
 struct Exchange {
     replies: HashMap<Name, VecDeque<Result<Content>>>,
     calls: Vec<(Name, Content)>,
+    secrets: Vec<(Name, SecretSource)>,
 }
 
 impl TestContext {
@@ -57,6 +59,16 @@ impl TestContext {
         let mut envelope = self.context.envelope().clone();
         envelope.metadata.insert(key, value);
         Self::around(envelope, self.exchange)
+    }
+
+    /// Sets what `ctx.secret(name)` gives.
+    pub fn with_secret(self, name: &str, value: &str) -> Self {
+        let value = value.to_owned();
+        self.exchange
+            .lock()
+            .secrets
+            .push((name.into(), SecretSource::provider(move || std::future::ready(Ok::<_, Error>(value.clone())))));
+        Self::around(self.context.envelope().clone(), self.exchange)
     }
 
     /// Adds a reply for the next call to `to`. Its last reply serves all further calls.
@@ -82,8 +94,9 @@ impl TestContext {
 
     fn around(envelope: MessageEnvelope, exchange: Arc<Mutex<Exchange>>) -> Self {
         let shared = exchange.clone();
+        let vault = Arc::new(Vault::new(exchange.lock().secrets.clone()).expect("each secret has its own name"));
         let answer = Box::new(move |request| Delivery::Done(shared.lock().answer(request).map(Into::into)));
-        Self { context: Context(Arc::new(Standalone { answer, ..Standalone::new(envelope) })), exchange }
+        Self { context: Context(Arc::new(Standalone { answer, vault, ..Standalone::new(envelope) })), exchange }
     }
 }
 

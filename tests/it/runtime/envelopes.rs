@@ -135,6 +135,16 @@ async fn a_sent_envelope_is_one_run_keyed_by_its_sender_and_message_id() {
     }
 }
 
+#[tokio::test]
+async fn no_two_senders_share_a_run() {
+    let desk = ScriptedAgent::new("desk");
+    let runtime = Runtime::builder().agent(desk.clone()).in_memory().unwrap();
+    for (sender, id) in [("a:b", "c"), ("a", "b:c")] {
+        runtime.send(read(json!({ "msg_id": id, "sender": sender, "recipient": "desk" }))).await.unwrap();
+    }
+    assert_eq!(desk.calls(), 2);
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_sent_envelopes_timeout_applies() {
     let runtime = Runtime::builder().agent(ScriptedAgent::new("stuck").hang()).in_memory().unwrap();

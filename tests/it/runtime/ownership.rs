@@ -254,3 +254,13 @@ async fn listing_tracing_and_answering_take_over_nothing() {
         assert_eq!(pay.calls(), 2);
     }
 }
+
+#[test]
+fn an_owner_whose_executor_is_dropped_is_dead() {
+    let executor = || tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    for backend in durable_backends() {
+        let open = || backend.open(Runtime::builder().agent(slow()));
+        executor().block_on(async { drop(open().await.start("slow", 7).id("run").await.unwrap()) });
+        executor().block_on(async { reach(&open().await, "run", Status::Success).await });
+    }
+}

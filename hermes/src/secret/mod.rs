@@ -1,0 +1,8 @@
+//! Credentials: where they come from, and how they are kept out of what is stored or shown.
+
+mod redact;
+mod source;
+mod vault;
+
+pub use source::{Secret, SecretSource};
+pub(crate) use vault::Vault;
