@@ -17,5 +17,5 @@ mod retries;
 mod states;
 mod stopping;
 mod stress;
-mod support;
+pub mod support;
 mod time;

@@ -1,6 +1,6 @@
 //! The stores, and what survives in them when a process does not.
 
-mod child;
+pub mod child;
 mod contract;
 mod faulty;
 mod files;
