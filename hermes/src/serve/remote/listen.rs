@@ -19,6 +19,9 @@ use tokio::time::{sleep, timeout};
 use super::patience::{Client, PATIENCE, limit_body_time};
 
 const MAX_CONNECTIONS: usize = 4096;
+/// A gRPC client sends all its requests on one connection.
+#[cfg(feature = "grpc")]
+const MAX_STREAMS: u32 = 10_000;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const GRACE: Duration = Duration::from_secs(5);
 /// Accepting fails when the process is out of files, and would fail again at once.
@@ -85,6 +88,8 @@ where
 {
     let mut http = Builder::new(TokioExecutor::new());
     http.http1().timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEAD_BYTES);
+    #[cfg(feature = "grpc")]
+    http.http2().timer(TokioTimer::new()).keep_alive_interval(PATIENCE).max_concurrent_streams(MAX_STREAMS);
     let mut connection =
         pin!(http.serve_connection_with_upgrades(TokioIo::new(client), TowerToHyperService::new(router)));
     let ended = tokio::select! {

@@ -1,11 +1,27 @@
 //! Serves local recipients to other processes.
 
+mod expose;
+#[cfg(feature = "grpc")]
+mod grpc;
+#[cfg(feature = "http")]
+mod http;
 #[cfg(feature = "http-server")]
 mod listen;
 #[cfg(feature = "http-server")]
 mod patience;
-#[cfg(feature = "http-server")]
+mod sender;
+#[cfg(feature = "grpc")]
+mod tls;
 mod token;
+#[cfg(feature = "redis")]
+mod worker;
 
+pub use expose::Expose;
 #[cfg(feature = "http-server")]
-pub use {listen::listen, token::Token};
+pub use listen::listen;
+pub use sender::Sender;
+#[cfg(feature = "grpc")]
+pub use tls::{Tls, listen_tls};
+pub use token::Token;
+#[cfg(feature = "redis")]
+pub use worker::Worker;

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use axum::http::HeaderMap;
-use axum::http::header::AUTHORIZATION;
 use subtle::ConstantTimeEq;
 
 use crate::error::{Error, ErrorKind, Result};
@@ -40,8 +38,9 @@ impl Token {
     }
 
     /// What a request offers as `Authorization: Bearer`.
-    pub(crate) fn offered(headers: &HeaderMap) -> Option<&str> {
-        let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    #[cfg(feature = "http-server")]
+    pub(crate) fn offered(headers: &axum::http::HeaderMap) -> Option<&str> {
+        let (scheme, token) = headers.get("authorization")?.to_str().ok()?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_start())
     }
 }

@@ -1,0 +1,172 @@
+//! Turns one entry into one reply.
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tokio::sync::Notify;
+
+use crate::envelope::MessageEnvelope;
+use crate::error::{Error, ErrorKind, Result};
+use crate::serve::remote::expose::{Expose, is_runtimes};
+use crate::serve::remote::sender::Sender;
+use crate::transport::redis::Entry;
+use crate::transport::redis::queue::{Begun, DEAD_FROM, Fate, Queue, SUSPECT_FROM};
+use crate::transport::to_json;
+
+/// One recipient's queue, and the entries of it that this worker has.
+pub(super) struct Desk {
+    pub queue: Queue,
+    /// The runtime has shut down, so nothing more should be taken.
+    pub closed: AtomicBool,
+    expose: Expose,
+    sender: Sender,
+    /// By stream and id.
+    held: Mutex<HashMap<(String, String), Arc<Job>>>,
+}
+
+struct Job {
+    entry: Entry,
+    /// The key of its message hash, once its envelope has been read.
+    message: OnceLock<String>,
+    withdrawn: Notify,
+}
+
+/// An entry whose lease is renewed until this is dropped.
+pub(super) struct Held(Arc<Desk>, Arc<Job>);
+
+/// An envelope without a `message_id` would be given another at each delivery.
+#[derive(Deserialize)]
+struct Identified {
+    #[serde(rename = "message_id", alias = "msg_id")]
+    _message_id: IgnoredAny,
+}
+
+impl Desk {
+    pub fn new(queue: Queue, expose: Expose, sender: Sender) -> Arc<Self> {
+        Arc::new(Self { queue, closed: false.into(), expose, sender, held: Mutex::default() })
+    }
+
+    /// Gives `None` if it is in hand already, as after this process was paused for longer than a lease.
+    pub fn hold(self: &Arc<Self>, entry: Entry) -> Option<Held> {
+        let (key, mut held) = ((entry.stream.clone(), entry.id.clone()), self.held.lock());
+        if held.contains_key(&key) {
+            return None;
+        }
+        let job = Arc::new(Job { entry, message: OnceLock::new(), withdrawn: Notify::new() });
+        held.insert(key, job.clone());
+        Some(Held(self.clone(), job))
+    }
+
+    pub fn has_suspect(&self) -> bool {
+        self.held.lock().values().any(|job| job.entry.deliveries >= SUSPECT_FROM)
+    }
+
+    pub async fn renew(&self) -> Result<()> {
+        let jobs: Vec<_> = self.held.lock().values().cloned().collect();
+        let held: Vec<_> = jobs.iter().map(|job| (&*job.entry.stream, &*job.entry.id, job.message())).collect();
+        self.queue
+            .renew(&held)
+            .await?
+            .into_iter()
+            .filter_map(|at| jobs.get(at))
+            .for_each(|job| job.withdrawn.notify_one());
+        Ok(())
+    }
+
+    async fn handle(&self, job: &Job) -> Result<()> {
+        let request = match self.read(&job.entry.envelope) {
+            Ok(request) => request,
+            Err(error) => return self.bury(job, error).await,
+        };
+        let (entry, message) = (&job.entry, job.message.get_or_init(|| self.queue.message(&request)));
+        let (reply, fate) = match self.queue.begin(entry, message, &request).await? {
+            Begun::Joined => return Ok(()),
+            Begun::Recorded(reply) => (reply, Fate::Forgotten),
+            Begun::Conflict => {
+                let why = format!("the `message_id` `{}` is taken by a request with other input", request.message_id);
+                (to_json(&request.reply_error(Error::new(ErrorKind::Conflict, why))), Fate::Forgotten)
+            }
+            Begun::New if entry.deliveries >= DEAD_FROM => {
+                let why =
+                    format!("{DEAD_FROM} workers took the request and never answered, so it may be what kills them");
+                return self.bury(job, Error::permanent(why)).await;
+            }
+            Begun::New => {
+                let reply = tokio::select! {
+                    biased;
+                    reply = self.expose.answer(&self.sender, request.clone()) => reply,
+                    never = self.obey(job, &request) => match never {},
+                };
+                match &reply.error {
+                    // The runtime is shutting down, so another worker is to answer it.
+                    Some(error) if error.is_retryable() || is_runtimes(error, ErrorKind::Shutdown) => {
+                        self.closed.store(true, Relaxed);
+                        return Err(error.clone());
+                    }
+                    // What reached no recipient may, once the workers are set up differently.
+                    Some(error) if !error.is_final() || error.recipient().is_none() => {
+                        (to_json(&reply), Fate::Forgotten)
+                    }
+                    _ => (to_json(&reply), Fate::Recorded),
+                }
+            }
+        };
+        self.queue.finish(entry, message, &reply, fate).await
+    }
+
+    fn read(&self, json: &[u8]) -> Result<MessageEnvelope> {
+        let limit = self.expose.max_request_bytes();
+        if json.len() > limit {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("the envelope is over {limit} bytes: raise `max_content_bytes`"),
+            ));
+        }
+        let read = serde_json::from_slice::<Identified>(json).and_then(|_| serde_json::from_slice(json));
+        let malformed = |error| Error::new(ErrorKind::BadInput, error).context("the field `envelope` cannot be read");
+        Ok(MessageEnvelope { recipient: self.queue.card.name.clone(), ..read.map_err(malformed)? })
+    }
+
+    async fn obey(&self, job: &Job, request: &MessageEnvelope) -> Infallible {
+        loop {
+            job.withdrawn.notified().await;
+            if let Err(error) = self.expose.cancel(&self.sender, request).await {
+                tracing::warn!(%error, message_id = %request.message_id, "cannot cancel a request that was withdrawn");
+            }
+        }
+    }
+
+    async fn bury(&self, job: &Job, error: Error) -> Result<()> {
+        tracing::error!(%error, stream = job.entry.stream, entry = job.entry.id, "an entry goes to the dead-letter stream");
+        let reply = to_json(&json!({ "error": error }));
+        self.queue.finish(&job.entry, job.message(), &reply, Fate::Dead(error.message())).await
+    }
+}
+
+impl Job {
+    fn message(&self) -> &str {
+        self.message.get().map_or("", String::as_str)
+    }
+}
+
+impl Held {
+    pub async fn handle(self) {
+        let Self(desk, job) = &self;
+        if let Err(error) = desk.handle(job).await {
+            tracing::warn!(%error, stream = job.entry.stream, entry = job.entry.id, "an entry is left for another worker");
+        }
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        let Self(desk, job) = self;
+        desk.held.lock().remove(&(job.entry.stream.clone(), job.entry.id.clone()));
+    }
+}

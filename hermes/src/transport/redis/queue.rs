@@ -1,0 +1,133 @@
+//! One agent's streams, as one worker uses them. Each step is a script, so that no crash leaves half of it.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use redis::Script;
+use redis::aio::ConnectionManager;
+
+use super::handle::Redis;
+use super::server::{Server, ride_out};
+use super::wire::{Entry, entries};
+use crate::envelope::MessageEnvelope;
+use crate::error::Result;
+use crate::id::{Id, mix};
+use crate::transport::description::Description;
+use crate::transport::json::to_json;
+
+/// An entry that this many workers left unanswered is run apart from others like it, to find which is to blame.
+pub const SUSPECT_FROM: i64 = 2;
+/// An entry that this many workers left unanswered is not run again.
+pub const DEAD_FROM: i64 = 5;
+
+static REGISTER: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("register.lua")));
+static TAKE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("take.lua")));
+static RECLAIM: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("reclaim.lua")));
+static RENEW: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("renew.lua")));
+static BEGIN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("begin.lua")));
+static FINISH: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("finish.lua")));
+
+pub struct Queue {
+    pub card: Description,
+    pub lease: Duration,
+    keep_millis: u64,
+    server: Arc<Server>,
+    blocking: ConnectionManager,
+    lanes: [String; 3],
+    worker: Id,
+}
+
+/// What an entry turns out to be.
+pub enum Begun {
+    New,
+    /// It repeats a request that is under way, whose reply its caller will get too.
+    Joined,
+    Recorded(Vec<u8>),
+    /// Its `message_id` was used for another request.
+    Conflict,
+}
+
+/// What becomes of a reply beside being sent.
+#[derive(Clone, Copy)]
+pub enum Fate<'a> {
+    /// A repeat is run again.
+    Forgotten,
+    /// A repeat gets the same reply.
+    Recorded,
+    /// The entry goes to the dead-letter stream, for this reason.
+    Dead(&'a str),
+}
+
+impl Queue {
+    pub fn new(redis: &Redis, card: Description, worker: Id, lease: Duration, keep: Duration) -> Result<Self> {
+        let server = redis.server.clone();
+        let (blocking, lanes) = (server.dial()?, server.lanes(&card.name));
+        // Lua writes larger numbers with an exponent, which Redis refuses.
+        let keep_millis = keep.as_millis().min(10u128.pow(13)) as u64;
+        Ok(Self { card, lease, keep_millis, server, blocking, lanes, worker })
+    }
+
+    pub async fn register(&self) -> Result<()> {
+        let mut register = REGISTER.key(self.server.key(&["agents"]));
+        self.server.run(register.key(&self.lanes).arg((self.card.name.as_str(), to_json(&self.card)))).await
+    }
+
+    pub async fn leave(&self) -> Result<()> {
+        self.server.query(redis::cmd("ZREM").arg(self.key("workers")).arg(self.worker.as_str())).await
+    }
+
+    /// Up to `room` waiting entries, by priority.
+    pub async fn take(&self, room: usize) -> Result<Vec<Entry>> {
+        self.server.run(TAKE.key(&self.lanes).arg((self.worker.as_str(), room))).await.map(entries)
+    }
+
+    /// Waits for entries for up to `patience`, and gives up to `room` of each priority.
+    pub async fn wait(&self, room: usize, patience: Duration) -> Result<Vec<Entry>> {
+        let mut read = redis::cmd("XREADGROUP");
+        read.arg(("GROUP", "workers", self.worker.as_str(), "COUNT", room, "BLOCK", patience.as_millis() as u64));
+        read.arg("STREAMS").arg(&self.lanes).arg(&[">"; 3]);
+        read.query_async(&mut self.blocking.clone()).await.map(entries).map_err(|error| self.server.failure(error))
+    }
+
+    /// Up to `room` entries whose leases have run out, with one suspect among them at most.
+    pub async fn reclaim(&self, room: usize, with_suspect: bool) -> Result<Vec<Entry>> {
+        let limits = (self.lease.as_millis() as u64, room, with_suspect, SUSPECT_FROM, DEAD_FROM);
+        self.server.run(RECLAIM.key(&self.lanes).arg(self.worker.as_str()).arg(limits)).await.map(entries)
+    }
+
+    /// Renews the worker's lease and those of `held`: streams, ids and message hashes. Gives which were withdrawn.
+    pub async fn renew(&self, held: &[(&str, &str, &str)]) -> Result<Vec<usize>> {
+        let mut renew = RENEW.key(self.key("workers"));
+        self.server.run(renew.arg((self.worker.as_str(), self.lease.as_millis() as u64)).arg(held)).await
+    }
+
+    /// The key of a request's message hash.
+    pub fn message(&self, request: &MessageEnvelope) -> String {
+        self.server.message(&self.card.name, request.metadata.tenant(), &request.message_id)
+    }
+
+    pub async fn begin(&self, entry: &Entry, message: &str, request: &MessageEnvelope) -> Result<Begun> {
+        let digest = mix(request.content.digest(), request.action.as_deref().unwrap_or_default().as_bytes());
+        let mut begin = BEGIN.key(&entry.stream);
+        begin.key(message).arg((&entry.id, format!("{digest:x}"), &entry.caller, &entry.tag, self.keep_millis));
+        let (verdict, reply): (String, Vec<u8>) = ride_out(|| self.server.run(&begin)).await?;
+        Ok(match verdict.as_str() {
+            "joined" => Begun::Joined,
+            "recorded" => Begun::Recorded(reply),
+            "conflict" => Begun::Conflict,
+            _ => Begun::New,
+        })
+    }
+
+    pub async fn finish(&self, entry: &Entry, message: &str, reply: &[u8], fate: Fate<'_>) -> Result<()> {
+        let why_dead = if let Fate::Dead(why) = fate { why } else { "" };
+        let mut finish = FINISH.key(&entry.stream);
+        finish.key(message).key(self.key("dead")).arg((&entry.id, self.server.key(&["replies", ""])));
+        finish.arg((&entry.caller, &entry.tag, reply, !matches!(fate, Fate::Forgotten), self.keep_millis, why_dead));
+        ride_out(|| self.server.run(&finish)).await
+    }
+
+    fn key(&self, sort: &str) -> String {
+        self.server.key(&[sort, &self.card.name])
+    }
+}
