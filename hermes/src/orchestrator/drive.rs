@@ -23,7 +23,7 @@ pub(super) async fn drive(plan: &Plan, ctx: &Context) -> Result<Reply> {
     let content = |reply: Result<Reply>| reply.map(|reply| reply.content);
     let mut calls = 0;
     loop {
-        let Some((task, request)) = progress.next_call()? else {
+        let Some((task, input)) = progress.next_call()? else {
             let Some(ended) = underway.as_mut().filter(|steps| !steps.is_empty()).map(StreamExt::next) else {
                 return progress.result().map(Reply::from);
             };
@@ -31,8 +31,8 @@ pub(super) async fn drive(plan: &Plan, ctx: &Context) -> Result<Reply> {
             progress.finish(task, content(reply))?;
             continue;
         };
-        let is_alone = !request.parallel;
-        match ctx.0.clone().call(request) {
+        let is_alone = progress.is_idle();
+        match ctx.0.clone().call(progress.request(task, input)) {
             Delivery::Done(reply) => progress.finish(task, content(reply))?,
             Delivery::Underway(reply) if is_alone => progress.finish(task, content(reply.await))?,
             Delivery::Underway(reply) => underway.get_or_insert_default().push(reply.map(move |reply| (task, reply))),

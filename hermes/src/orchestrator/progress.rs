@@ -31,8 +31,8 @@ impl<'a> Progress<'a> {
         Self { state: State::new(plan, input, recorder), ready, running: 0, gates: Gates::default() }
     }
 
-    /// The next call that can be made now.
-    pub fn next_call(&mut self) -> Result<Option<(Task, Request)>> {
+    /// The next call that can be made now, with its input.
+    pub fn next_call(&mut self) -> Result<Option<(Task, Content)>> {
         while let Some((task, input)) = self.ready.pop_front() {
             let input = match (input, task.item) {
                 (Some(input), _) => Ok(Some(input)),
@@ -40,12 +40,17 @@ impl<'a> Progress<'a> {
                 (None, None) => self.begin(task),
             };
             match input {
-                Ok(Some(input)) => return Ok(Some((task, self.request(task, input)))),
+                Ok(Some(input)) => return Ok(Some((task, input))),
                 Ok(None) => {}
                 Err(stop) => self.stop(task, stop)?,
             }
         }
         Ok(None)
+    }
+
+    /// Whether no call is under way, and no other is ready.
+    pub fn is_idle(&self) -> bool {
+        self.running == 0 && self.ready.is_empty()
     }
 
     /// Takes the outcome of a call.
@@ -63,13 +68,16 @@ impl<'a> Progress<'a> {
         &self.state.plan.nodes[task.step]
     }
 
-    fn request(&mut self, task: Task, input: Content) -> Request {
+    /// Takes the call as made. Inlined, so that the request is built where it is sent from.
+    #[inline]
+    pub fn request(&mut self, task: Task, input: Content) -> Request {
         let node = self.node(task);
+        let parallel = !self.is_idle();
         self.running += 1;
         Request {
             place: Some(self.state.place(task)),
             options: node.options.clone(),
-            parallel: self.running > 1 || !self.ready.is_empty(),
+            parallel,
             collected: node.on_error == OnFailure::Continue || node.on_timeout == OnFailure::Continue,
             ..Request::new(node.to.clone(), input)
         }

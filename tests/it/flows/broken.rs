@@ -118,7 +118,7 @@ snapshots! {
     a_missing_input: step!("id: b", "tool: refund", "inputs: { ticket: T-1 }");
     an_unknown_input: step!("id: b", "agent: crawler", "inputs: { query: tea, limt: 5 }");
     an_output_that_cannot_fit: step!("id: b", "tool: refund", "depends_on: fetch");
-    a_merge_of_a_list: step!("id: b", "agent: echo", "inputs_from: [fetch.output, 'fetch.output.urls[0]']");
+    a_merge_of_text: step!("id: b", "agent: echo", "inputs_from: [fetch.output, 'fetch.output.urls[0]']");
     a_comparison_of_unlike_types: step!("id: b", "agent: echo", "when: true and fetch.output.count > '100'");
     a_choice_that_does_not_exist: step!("id: b", "agent: echo", "when: fetch.output.pages[0].mood == 'angry'");
     bad_syntax: step!("id: b", "agent: echo", "when: fetch.output.count > 1 && true");
@@ -133,6 +133,8 @@ snapshots! {
     on_reject_without_an_approval: step!("id: b", "agent: echo", "on_reject: continue");
     many_problems_at_once: step!("id: b", "agent: ecko", "timout: 5", "inputs_from: fetch.output.page", "next: c");
     a_tab: findings("flow:\n\tid: f\n");
+    a_no_break_space: step!("id: b", "agent:\u{a0}echo", "when: true");
+    a_markdown_fence: findings("```yaml\nflow:\n  id: f\n```\n");
     an_empty_file: findings("");
     no_flow_key: findings("id: f\nsteps: []\n");
     steps_as_a_mapping: findings("flow:\n  id: f\n  steps:\n    fetch: { agent: crawler }\n");

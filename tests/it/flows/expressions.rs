@@ -39,6 +39,8 @@ async fn a_lone_expression_keeps_its_json_type() {
         ("(input.rows | sort(attribute='cost', reverse=true) | first).id", json!(2)),
         ("[input.rows[:1] | length, 'green'[1:-1], [1] + [2]]", json!([1, "ree", [1, 2]])),
         ("'a,b' | split(',') | join('+') | replace('+', '}}') | upper", json!("A}}B")),
+        ("[{'a': [0]}, {'a': [3]}] | rejectattr('a.0') | list", json!([{ "a": [0] }])),
+        ("input.rows | selectattr('id', 'odd') | map(attribute='x', default=4) | list", json!([4])),
         ("input.rows[0].id | tojson", json!("1")),
     ] {
         assert_eq!(template(&format!("{{{{ {expression} }}}}")).await.unwrap(), expected, "{expression}");
@@ -62,6 +64,9 @@ async fn a_missing_path_or_a_type_mismatch_fails_the_step() {
         ("input.rows | map(attribute='price') | list", "an item has no field `price`; its fields are `cost`, `id`"),
         ("input.rows | selectattr('paid') | list", "an item has no field `paid`"),
         ("input.rows | selectattr('id', 'gt', input.digits) | list", "cannot compare a number with text"),
+        ("input.rows | sort(attribute='price')", "an item has no field `price`"),
+        ("[input.digits] | select('gt', 1) | list", "cannot compare text with a number"),
+        ("[1, input.digits] | sum", "`sum` cannot take text"),
         ("input.digits > 100", "cannot compare text with a number"),
         ("input.digits == 12", "cannot compare text with a number"),
         ("input.none > 1", "cannot compare null with a number"),

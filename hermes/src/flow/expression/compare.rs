@@ -26,6 +26,10 @@ impl Comparison {
         (Self::AtLeast, &["ge", ">="]),
     ];
 
+    pub fn named(test: &str) -> Option<Self> {
+        Self::TESTS.into_iter().find(|(_, names)| names.contains(&test)).map(|(comparison, _)| comparison)
+    }
+
     pub fn is_equality(self) -> bool {
         matches!(self, Self::Equal | Self::Unequal)
     }
@@ -71,4 +75,17 @@ pub(super) fn contains(whole: &Value, part: &Value) -> Result<bool, Fault> {
         (Value::String(text), Value::String(part)) => Ok(text.contains(part)),
         _ => Err(Fault::Wrong(format!("cannot look for {} in {}", describe(part), describe(whole)))),
     }
+}
+
+pub(super) fn length(value: &Value) -> Option<usize> {
+    match value {
+        Value::String(text) => Some(text.chars().count()),
+        Value::Array(items) => Some(items.len()),
+        Value::Object(fields) => Some(fields.len()),
+        _ => None,
+    }
+}
+
+pub(super) fn is_empty(value: &Value) -> bool {
+    value.is_null() || *value == false || value.as_f64() == Some(0.0) || length(value) == Some(0)
 }

@@ -7,6 +7,7 @@ use minijinja::{Environment, ErrorKind, UndefinedBehavior, filters, tests};
 use serde_json::Value;
 
 use super::compare::Comparison;
+use super::lists;
 use crate::flow::datum::{Datum, Fault, Fuel};
 use crate::flow::reference::Segment;
 use crate::id::Name;
@@ -59,11 +60,20 @@ fn complete(mut library: Environment) -> Environment {
 
 impl Filter {
     pub fn apply<'a>(&self, mut operands: Vec<Datum<'a>>, fuel: &Fuel) -> Result<Datum<'a>, Fault> {
-        let values: Vec<&Value> = operands.iter().map(|operand| &**operand).collect();
-        if let (name @ ("first" | "last"), [Value::Array(_)]) = (self.name.as_str(), &*values) {
-            let at = Segment::Index(if name == "first" { 0 } else { -1 });
-            return operands.remove(0).enter(&at).map_err(|_| Fault::Missing(format!("an empty list has no `{name}`")));
+        match (self.name.as_str(), &*operands[0], operands.len()) {
+            ("list", Value::Array(_), 1) => return Ok(operands.remove(0)),
+            (name @ ("first" | "last"), Value::Array(_), 1) => {
+                let end = operands.remove(0).enter(&Segment::Index(if name == "first" { 0 } else { -1 }));
+                return end.map_err(|_| Fault::Missing(format!("an empty list has no `{name}`")));
+            }
+            (name, Value::Array(items), _)
+                if let Some(result) = lists::filter(name, &self.keywords, items, &operands[1..], fuel) =>
+            {
+                return result.map(Datum::Made);
+            }
+            _ => {}
         }
+        let values: Vec<&Value> = operands.iter().map(|operand| &**operand).collect();
         values.iter().try_for_each(|value| fuel.walk(value))?;
         let result = match (self.name.as_str(), &*values) {
             ("tojson", [value]) => value.to_string().into(),
@@ -107,13 +117,9 @@ impl Filter {
             _ => None,
         };
         let (Some(Value::String(paths)), Value::Array(items)) = (attribute, values[0]) else { return Ok(()) };
-        for (path, item) in paths.split(',').flat_map(|path| items.iter().map(move |item| (path.trim(), item))) {
-            path.split('.').try_fold(item, |value, key| {
-                let segment = key.parse().map_or_else(|_| Segment::Key(key.into()), Segment::Index);
-                segment.of(value).ok_or_else(|| Fault::Wrong(Fault::missing("an item", value, &segment).to_string()))
-            })?;
-        }
-        Ok(())
+        paths
+            .split(',')
+            .try_for_each(|path| items.iter().try_for_each(|item| lists::attribute(item, path.trim()).map(drop)))
     }
 }
 

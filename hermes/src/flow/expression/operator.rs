@@ -1,8 +1,9 @@
 //! What each operator does.
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
-use super::compare::{Comparison, contains};
+use super::arithmetic::arithmetic;
+use super::compare::{Comparison, contains, is_empty, length};
 use super::filters::Filter;
 use crate::flow::datum::{Datum, Fault, Fuel, describe};
 use crate::flow::reference::Segment;
@@ -66,19 +67,6 @@ impl Operator {
     }
 }
 
-fn length(value: &Value) -> Option<usize> {
-    match value {
-        Value::String(text) => Some(text.chars().count()),
-        Value::Array(items) => Some(items.len()),
-        Value::Object(fields) => Some(fields.len()),
-        _ => None,
-    }
-}
-
-fn is_empty(value: &Value) -> bool {
-    value.is_null() || *value == false || value.as_f64() == Some(0.0) || length(value) == Some(0)
-}
-
 fn index<'a>(whole: Datum<'a>, at: &Value) -> Result<Datum<'a>, Fault> {
     let segment = at.as_str().map(|key| Segment::Key(key.into())).or(at.as_i64().map(Segment::Index));
     let segment = segment.ok_or_else(|| Fault::Wrong(format!("cannot index by {}", describe(at))))?;
@@ -97,47 +85,4 @@ fn slice(whole: &Value, [start, end]: [&Value; 2], fuel: &Fuel) -> Result<Value,
         Value::Array(items) => items[start.min(end)..end].iter().map(|item| fuel.own(Datum::Part(item))).collect(),
         text => Ok(text.as_str().unwrap_or_default().chars().take(end).skip(start).collect::<String>().into()),
     }
-}
-
-fn arithmetic(symbol: &str, left: Datum, right: Datum, fuel: &Fuel) -> Result<Value, Fault> {
-    if let (Value::Number(left), Value::Number(right)) = (&*left, &*right) {
-        let result = calculate(symbol, left, right).map(Value::Number);
-        return result
-            .ok_or_else(|| Fault::Wrong(format!("{left} {symbol} {right} is not a number that JSON can hold")));
-    }
-    match (symbol, fuel.own(left)?, fuel.own(right)?) {
-        ("+", Value::String(left), Value::String(right)) => Ok((left + &right).into()),
-        ("+", Value::Array(left), Value::Array(right)) => Ok(left.into_iter().chain(right).collect()),
-        (_, left, right) => {
-            Err(Fault::Wrong(format!("`{symbol}` cannot take {} and {}", describe(&left), describe(&right))))
-        }
-    }
-}
-
-/// Whole numbers stay exact. Division rounds down, and a remainder has the divisor's sign.
-fn calculate(symbol: &str, left: &Number, right: &Number) -> Option<Number> {
-    if let (Some(a), Some(b)) = (left.as_i128(), right.as_i128())
-        && symbol != "/"
-        && (symbol != "**" || b >= 0)
-    {
-        let quotient = || (a * b.signum()).checked_div_euclid(b.abs());
-        return Number::from_i128(match symbol {
-            "+" => a + b,
-            "-" => a - b,
-            "*" => a.checked_mul(b)?,
-            "//" => quotient()?,
-            "%" => a - quotient()? * b,
-            _ => a.checked_pow(b.try_into().ok()?)?,
-        });
-    }
-    let (a, b) = (left.as_f64()?, right.as_f64()?);
-    Number::from_f64(match symbol {
-        "+" => a + b,
-        "-" => a - b,
-        "*" => a * b,
-        "/" => a / b,
-        "//" => (a / b).floor(),
-        "%" => a - (a / b).floor() * b,
-        _ => a.powf(b),
-    })
 }

@@ -131,7 +131,7 @@ pub(crate) fn parse(text: &str, report: &mut Report) -> Option<Tree> {
 
 fn explain(error: &serde_saphyr::Error, text: &str, report: &mut Report) {
     let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    let why = message.rsplit_once(" at line ").map_or(&*message, |(why, _)| why);
+    let why = message.split_once(" at line ").map_or(&*message, |(why, _)| why);
     let mut start = text.floor_char_boundary(error.location().map(span).unwrap_or_default().start);
     let (heading, help) = if error.budget_breach().is_some() || why.contains("limit") {
         let limits = format!("{DEEPEST} levels, {MOST_VALUES} values and {} MiB of text", 4 * MOST_MEBIBYTES);
@@ -142,6 +142,11 @@ fn explain(error: &serde_saphyr::Error, text: &str, report: &mut Report) {
         // The parser points at the start of the block.
         start += text[start..].find('\t').unwrap_or_default();
         ("this is not valid YAML", "indent with spaces".into())
+    } else if text.trim_start().starts_with("```") {
+        ("this is not valid YAML", "remove the Markdown fence around it".into())
+    } else if let Some(at) = text.find(":\u{a0}").or_else(|| text.find("\n\u{a0}")) {
+        start = at + 1;
+        ("this is not valid YAML", "this is a no-break space: type an ordinary one in its place".into())
     } else {
         let help = "check the indentation, and put quotes around text that holds `: ` or starts with `{`, `[` or `*`";
         ("this is not valid YAML", help.into())
