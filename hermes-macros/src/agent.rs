@@ -1,13 +1,14 @@
 //! `#[agent]`: an agent whose actions are the methods of an `impl` block.
 
 use heck::ToSnakeCase;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Generics, Ident, ImplItemFn, Item, ItemImpl, LitStr, Result, Type};
 
 use crate::attributes::{conditions, is_marked, mark_options, methods, strip_marks};
 use crate::handler::{Handler, bare, constant, local, require_distinct, require_inherent};
+use crate::model_agent;
 use crate::options::{self, Options};
 use crate::output::{Output, as_message};
 
@@ -17,10 +18,7 @@ const DEFAULT_ACTION: &str = "process";
 pub fn expand(options: TokenStream, item: &Item) -> Result<TokenStream> {
     match item {
         Item::Impl(block) => expand_block(options, block),
-        Item::Struct(item) => {
-            let advice = format!("put `#[agent]` on an `impl {}` block that has an `async fn process`", item.ident);
-            Err(Error::new_spanned(&item.ident, advice))
-        }
+        Item::Struct(item) => model_agent::expand(options, item, OPTIONS),
         _ => Err(Error::new(Span::call_site(), "`#[agent]` goes on an `impl` block that has an `async fn process`")),
     }
 }
@@ -144,6 +142,11 @@ impl<'a> Action<'a> {
 }
 
 fn expand_block(options: TokenStream, block: &ItemImpl) -> Result<TokenStream> {
+    let is_model = |token: &TokenTree| matches!(token, TokenTree::Ident(key) if key == "model");
+    if let Some(key) = options.clone().into_iter().find(is_model) {
+        let advice = "`model` goes on a unit struct; an agent in code calls a model with `ctx.model(\"default\")`";
+        return Err(Error::new_spanned(key, advice));
+    }
     let options = Options::parse(options, "agent", OPTIONS)?;
     require_inherent(block, "agent")?;
     let ty = &block.self_ty;

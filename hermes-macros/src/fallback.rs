@@ -10,6 +10,7 @@ use crate::agent::is_action;
 use crate::arguments::{self, field_name};
 use crate::attributes::{is_marked, methods, strip_marks, strip_parameters};
 use crate::handler::{constant, depends_on, is_context, require_owned};
+use crate::model_agent::takes_anything;
 use crate::tool::type_name;
 
 pub fn unchanged(item: TokenStream, error: &Error) -> TokenStream {
@@ -63,7 +64,11 @@ pub fn agent(item: Item, error: &Error) -> TokenStream {
         }
         Item::Struct(plain) => {
             let (name, (_, parameters, _)) = (&plain.ident, plain.generics.split_for_impl());
-            (plain.to_token_stream(), quote!(#name #parameters), &plain.generics)
+            let address = plain.generics.params.is_empty().then(|| {
+                let takes = takes_anything(name, &quote!(""), &quote!(::hermes::Content));
+                quote!(#takes impl<__Output> ::hermes::Gives<__Output> for #name {})
+            });
+            (quote!(#plain #address), quote!(#name #parameters), &plain.generics)
         }
         _ => return unchanged(item.into_token_stream(), error),
     };

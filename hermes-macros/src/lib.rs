@@ -10,6 +10,7 @@ mod attributes;
 mod fallback;
 mod handler;
 mod message;
+mod model_agent;
 mod options;
 mod output;
 mod tool;
@@ -117,6 +118,31 @@ pub fn tools(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `timeout = "5s"` | How long one attempt may work, as text or seconds |
 /// | `retries = 2` | How many attempts may follow the first |
 /// | `concurrency = 4` | How many calls may work at once |
+///
+/// # On a struct
+///
+/// With `model`, a unit struct is an agent that a model drives, and its own typed address. Its doc comment is its
+/// instructions, and its `tools(..)` may name agents and flows too.
+///
+/// ```
+/// /// You write short, factual reports from research notes.
+/// #[hermes::agent(model = "default", input = Vec<String>, max_steps = 4, budget(tokens = 20_000))]
+/// struct Writer;
+/// ```
+///
+/// | Further option | Meaning |
+/// |---|---|
+/// | `model = "default"` | The registered model that drives it |
+/// | `input = Type` | What it takes. The default is anything |
+/// | `output = Type` | What the model must answer with. The default is text |
+/// | `instructions = function` | Adds instructions for each call, from a `fn(&Context) -> String`, which may be `async` |
+/// | `handoffs(..)` | The agents that the model may hand the conversation over to |
+/// | `temperature = 0.2` | How freely the model samples |
+/// | `max_steps = 8` | How many replies of the model one call may take. The last has no tools |
+/// | `max_repeats = 3` | How often in a row the model may get the same result from the same call |
+/// | `max_output_tokens = 500` | Caps each reply |
+/// | `context_window = 64_000` | The tokens that a request and its reply may take, past which it is compacted |
+/// | `budget(tokens = 20_000, cost = 0.5)` | What each call may spend, with everything beneath it |
 #[proc_macro_attribute]
 pub fn agent(options: TokenStream, item: TokenStream) -> TokenStream {
     let item = parse_macro_input!(item as Item);

@@ -97,7 +97,12 @@ impl Options {
 
     /// An expression for the `Policy` that `timeout`, `retries` and `concurrency` make.
     pub fn policy(&self) -> Result<TokenStream> {
-        let mut policy = quote!(::hermes::Policy::new());
+        self.limits().map(|limits| quote!(::hermes::Policy::new() #limits))
+    }
+
+    /// A chain of calls that sets `timeout`, `retries` and `concurrency`.
+    pub fn limits(&self) -> Result<TokenStream> {
+        let mut policy = TokenStream::new();
         if let Some(value) = self.value("timeout", "\"5s\"")? {
             let timeout = duration(value)?;
             let (seconds, nanos) = (timeout.as_secs(), timeout.subsec_nanos());
@@ -132,7 +137,16 @@ fn literal(value: &Expr) -> Option<&Lit> {
     }
 }
 
-fn count(value: &Expr, key: &str, least: u32) -> Result<u32> {
+/// The value as a number, whole or not.
+pub fn number(value: &Expr) -> Option<f64> {
+    match literal(value)? {
+        Lit::Int(number) => number.base10_parse().ok(),
+        Lit::Float(number) => number.base10_parse().ok().filter(|number: &f64| number.is_finite()),
+        _ => None,
+    }
+}
+
+pub fn count(value: &Expr, key: &str, least: u32) -> Result<u32> {
     let count = if let Some(Lit::Int(count)) = literal(value) { count.base10_parse().ok() } else { None };
     let refuse = || Error::new_spanned(value, format!("`{key}` is a whole number, {least} or more"));
     count.filter(|&count| count >= least).ok_or_else(refuse)

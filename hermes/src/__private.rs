@@ -26,6 +26,7 @@ pub use crate::tool::blocking::run_blocking;
 pub use crate::tool::methods::{Method, Methods, Pending};
 
 pub type Tools = Vec<Arc<dyn Tool>>;
+pub type Bound = Result<Option<Arc<dyn Agent>>>;
 
 /// The three derives as one bound, so that a type without them gets one error.
 #[diagnostic::on_unimplemented(
