@@ -24,6 +24,8 @@ use crate::policy::CallOptions;
 const LAST_TURN: &str = "You can use no more tools. Answer now with what you have, and say what is missing.";
 /// Covers a request's framing, and the words of the last turn.
 const SPARE_TOKENS: u64 = 100;
+/// What a step adds to the conversation once its result has been cut to the least.
+const STEP_TOKENS: u64 = 200;
 
 /// How the loop ends.
 pub(super) enum Ending {
@@ -111,7 +113,7 @@ impl Steps<'_> {
         messages.extend(is_last.then(|| Message::user(LAST_TURN)));
         ChatRequest {
             messages,
-            tools: self.toolbox.specs(self.conversation.results.any_hidden).clone(),
+            tools: self.toolbox.specs(self.conversation.results.any_hidden && !is_last).clone(),
             tool_choice: if is_last { ToolChoice::None } else { ToolChoice::Auto },
             output_schema: self.output_schema(),
             temperature: Some(self.spec.temperature),
@@ -126,7 +128,7 @@ impl Steps<'_> {
         loop {
             let request = self.request(progress.cut_short.is_some());
             let may_go_on = progress.cut_short.is_none() && !self.toolbox.is_empty();
-            let next = may_go_on.then(|| request.estimated_tokens() + SPARE_TOKENS);
+            let next = may_go_on.then(|| request.estimated_tokens() + STEP_TOKENS + SPARE_TOKENS);
             let mut call = self.ctx.model(&self.spec.model).chat(request);
             if let Some(tokens) = next {
                 call = call.leaving(tokens);
