@@ -66,9 +66,7 @@ async fn a_session_that_outgrows_the_servers_window_is_compacted() {
     let (store, noted) = (MemoryStore::new(), ScriptedModel::new().reply("Noted."));
     for (builder, session) in both().into_iter().zip(["one", "two"]) {
         let earlier = with(&noted).agent(brief()).store(store.clone()).await.unwrap();
-        for turn in 0..5 {
-            earlier.run_once("helper", format!("{turn}: {}", "1234567890".repeat(85))).session(session).await.unwrap();
-        }
+        earlier.run_once("helper", "1234567890".repeat(450)).session(session).await.unwrap();
         let runtime = builder.agent(brief().max_output_tokens(8)).store(store.clone()).await.unwrap();
         let reply = runtime.run_once("helper", "What is the capital of France?").session(session).await.unwrap();
 
