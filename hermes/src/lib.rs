@@ -45,6 +45,8 @@ mod id;
 pub mod journal;
 #[path = "model/mod.rs"]
 mod model_trait;
+#[cfg(feature = "webhook")]
+mod notify;
 mod orchestrator;
 mod policy;
 pub mod prelude;
@@ -76,10 +78,12 @@ pub use error::{BoxError, Error, ErrorKind, Result};
 pub use flow::Flow;
 pub use hermes_macros::*;
 pub use id::{Id, Name};
-pub use journal::{Answer, Decision, Status, Trace, Update, Wait, WaitReason};
+pub use journal::{Answer, Decision, Difference, DifferenceKind, Status, Trace, Update, Wait, WaitReason};
+#[cfg(feature = "webhook")]
+pub use notify::Notifier;
 pub use policy::{Deadline, Policy, RetryPolicy};
 pub use router::Hook;
-pub use runtime::{Decide, Invocation, Resume, RunHandle, Runs, Runtime, RuntimeBuilder, Session};
+pub use runtime::{Decide, Invocation, Replay, Replayed, Resume, RunHandle, Runs, Runtime, RuntimeBuilder, Session};
 pub use secret::{Secret, SecretSource};
 pub use time::Timestamp;
 pub use tool::*;

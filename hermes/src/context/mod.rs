@@ -169,7 +169,6 @@ pub(crate) trait Handler: Send + Sync + 'static {
     fn handle<'a>(&'a self, ctx: &'a Context) -> BoxFuture<'a, Result<Reply>>;
 
     /// Its definition.
-    #[cfg(feature = "api")]
     fn flow(&self) -> Option<&crate::flow::Flow> {
         None
     }

@@ -114,6 +114,10 @@ impl Metadata {
         }
     }
 
+    pub(crate) fn remove_spending(&mut self) {
+        ["input_tokens", "output_tokens", "cached_tokens", "cost"].into_iter().for_each(|key| _ = self.remove(key));
+    }
+
     /// Removes the keys that bound one call, and are no concern of another run.
     pub(crate) fn remove_limits(&mut self) {
         ["timeout", "deadline", "max_tokens"].into_iter().for_each(|key| _ = self.remove(key));

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::event::{Calling, Change, Event};
 use super::history::{History, Record};
 use super::ledger::Ledger;
+use super::original::Original;
 use super::status::Status;
 use super::store::Head;
 use super::update::Draft;
@@ -172,6 +173,11 @@ impl Entries {
     #[cfg(feature = "api")]
     pub fn uncounted(&mut self) -> (&[Event], usize) {
         (&self.events, std::mem::replace(&mut self.counted, self.events.len()))
+    }
+
+    /// What the run follows, if it is a replay.
+    pub fn original(&self) -> Option<Original> {
+        Original::read(&self.events)
     }
 
     pub fn has_calls(&self) -> bool {

@@ -127,6 +127,27 @@ pub enum Change {
     Recovered,
     /// A finished run was asked to go on.
     Resumed(Resumption),
+    /// The run is a replay. The content, if any, is the changed input of the step that it forks from.
+    Replaying(Box<Replaying>),
+    /// An event of the run that is being replayed, with its content.
+    Copied {
+        /// The call that it is about, in that run.
+        call: u32,
+        /// What happened there.
+        change: Box<Change>,
+    },
+}
+
+/// What a replay follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Replaying {
+    /// The stored run.
+    pub of: Id,
+    /// In a fork, the step that it is from, and then those that depend on that.
+    pub afresh: Vec<Name>,
+    /// Whether a call that has no recorded result fails, and is never made.
+    pub sealed: bool,
 }
 
 /// How a run was asked to go on.

@@ -184,6 +184,7 @@ impl History {
             Change::Recovered => self.fruitless_recoveries += 1,
             Change::Resumed(resumption) => self.resume(resumption, event),
             Change::Pinned { .. } | Change::Suspended | Change::Woken | Change::Reserved(_) | Change::Spent(_) => {}
+            Change::Replaying(_) | Change::Copied { .. } => {}
             _ => self.advance(event),
         }
     }

@@ -170,6 +170,14 @@ impl Log {
         .await
     }
 
+    /// The `seq` after the last event that may be told, and whether any of those from `seq` on fits.
+    #[cfg(feature = "webhook")]
+    pub fn any_from(&self, seq: u32, fits: impl Fn(&Event) -> bool) -> (u32, bool) {
+        let entries = self.lock();
+        let told = self.told(&entries);
+        (told.len() as u32, told.iter().skip(seq as usize).any(fits))
+    }
+
     fn told<'a>(&self, entries: &'a Entries) -> &'a [Event] {
         if self.private { &entries.events } else { &entries.events[..entries.committed] }
     }

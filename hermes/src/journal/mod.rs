@@ -1,12 +1,18 @@
 //! The only record of a run: its events, how they are stored, and what is read from them.
 
 mod audit;
+mod contrast;
+mod difference;
 mod entries;
 mod event;
 pub(crate) mod group;
 mod history;
 mod ledger;
 mod log;
+#[cfg(feature = "webhook")]
+mod notice;
+mod original;
+mod recording;
 mod sharing;
 mod status;
 mod store;
@@ -18,12 +24,18 @@ mod update;
 mod wait;
 
 pub use audit::AuditEntry;
+pub(crate) use contrast::contrast;
+pub use difference::{Difference, DifferenceKind};
 pub(crate) use entries::Entries;
 pub(crate) use event::CallingExtra;
-pub use event::{CallKind, Calling, Change, Event, Opening, Place, Resumption};
+pub use event::{CallKind, Calling, Change, Event, Opening, Place, Replaying, Resumption};
 pub(crate) use history::{History, Record};
 pub(crate) use ledger::Ledger;
 pub(crate) use log::{Destination, Log, Lost};
+#[cfg(feature = "webhook")]
+pub(crate) use notice::{Notice, Occasion};
+pub(crate) use original::{Original, Preface};
+pub(crate) use recording::{Export, Recipient};
 pub(crate) use sharing::load;
 pub use status::Status;
 pub use store::{Append, Appended, Head, Item, Letter, NewRun, Presence, Ready, RunFilter, RunSummary, Serves, Store};

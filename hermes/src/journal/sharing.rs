@@ -119,7 +119,7 @@ pub(crate) async fn load(store: &dyn Store, id: &str, seq: u32) -> Result<Vec<Ev
 }
 
 /// Gives `None` if the event refers to anything that does not come before it.
-fn restore(event: &mut Event, earlier: &[Event], calls: &mut u32) -> Option<()> {
+pub(super) fn restore(event: &mut Event, earlier: &[Event], calls: &mut u32) -> Option<()> {
     let content_of = |seq: u32| earlier.get(seq as usize)?.content.as_ref();
     if let Some(first) = event.same_as.take() {
         event.content = Some(content_of(first)?.clone());

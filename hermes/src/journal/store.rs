@@ -62,6 +62,10 @@ pub trait Store: Send + Sync + 'static {
     /// be told of that, or of an owner's death, returns every so often. Dropping the future loses nothing.
     async fn changed(&self, owner: &Id) -> bool;
 
+    /// Deletes those of the runs `ids` that have no owner and finished before `before`, with their journals and
+    /// inboxes, durably and each all or nothing. Gives how many.
+    async fn prune(&self, ids: &[Id], before: Timestamp) -> Result<usize>;
+
     /// Adds items to the end of a list, durably and all or nothing, and gives the list's length after that.
     ///
     /// An item whose key the list already has is left out. Positions count from 0, have no gaps and never change.
@@ -114,6 +118,10 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     async fn changed(&self, owner: &Id) -> bool {
         S::changed(self, owner).await
+    }
+
+    async fn prune(&self, ids: &[Id], before: Timestamp) -> Result<usize> {
+        S::prune(self, ids, before).await
     }
 
     async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {

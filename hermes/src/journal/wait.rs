@@ -50,6 +50,8 @@ pub enum WaitReason {
         /// What it gave, if it finished.
         output: Option<Content>,
     },
+    /// The run is a replay, and this call would take effect for real, since it has no recorded result.
+    Unrecorded,
     /// A person must approve the content.
     Approval {
         /// What the request is called: a tool's name, or a step's action.
@@ -147,6 +149,7 @@ impl fmt::Display for WaitReason {
                     super::text::brief(content)
                 )
             }
+            Self::Unrecorded => f.write_str("this is a replay, and the call would take effect for real"),
             Self::Approval { .. } => f.write_str("it needs approval"),
             Self::Sleep => f.write_str("it sleeps"),
             Self::Event { name } => write!(f, "it waits for the event `{name}`"),
@@ -172,7 +175,7 @@ impl WaitReason {
             (Self::Sleep, _) => Some("it is a sleep, which ends by itself"),
             (Self::Event { .. }, _) => Some("it waits for an event, so `signal` that"),
             (_, Answer::Decision(_)) => Some("it is not a request for approval, so `resolve` it"),
-            (Self::InDoubt | Self::Diverged { .. }, _) => None,
+            (Self::InDoubt | Self::Diverged { .. } | Self::Unrecorded, _) => None,
         }
     }
 }

@@ -49,7 +49,6 @@ impl Handler for FlowHandler {
         drive(&self.plan, ctx).boxed()
     }
 
-    #[cfg(feature = "api")]
     fn flow(&self) -> Option<&Flow> {
         Some(&self.flow)
     }

@@ -13,6 +13,7 @@ use super::frame::{Addressed, Frame, Halt};
 use super::hooking::hook_request;
 use super::job::Job;
 use super::node::Activity;
+use super::replaying::ask_before_effect;
 use super::waiting::{ask, instead};
 use crate::content::Content;
 use crate::envelope::Reply;
@@ -46,6 +47,9 @@ pub(super) async fn admit(frame: &Frame, job: &mut Job) -> Result<Option<Reply>,
         if !job.found.record.insert(Box::new(record)).confirmed {
             journal(frame, job, &request);
         }
+    }
+    if let Some(reply) = ask_before_effect(frame, job).await? {
+        return Ok(Some(reply));
     }
     if job.errand.is_none() {
         let (route, envelope) = (&frame.tree.router().routes[request.route], &mut request.envelope);

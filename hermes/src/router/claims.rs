@@ -110,9 +110,7 @@ impl Claims {
 pub(super) fn match_step(history: &History, mut id: Id, content: &Content) -> (Id, Match) {
     let mut replaces = None;
     while let Some(record) = history.find(&id) {
-        let original = record.calling.extra.as_ref().and_then(|extra| extra.original.as_ref());
-        let same = original.map_or_else(|| record.input == *content, |original| *original == fingerprint(&id, content));
-        if same {
+        if is_same(record, content) {
             return (id, Match::new(Some(record), replaces.is_some(), replaces));
         }
         if history.has_effects(record) {
@@ -121,6 +119,14 @@ pub(super) fn match_step(history: &History, mut id: Id, content: &Content) -> (I
         id = id.derive("changed", 0);
     }
     (id, Match::new(None, replaces.is_some(), replaces))
+}
+
+/// Whether the call was made with `content`, whatever hooks made of that.
+pub(super) fn is_same(record: &Record, content: &Content) -> bool {
+    match record.calling.extra.as_ref().and_then(|extra| extra.original.as_ref()) {
+        Some(original) => *original == fingerprint(&record.calling.message_id, content),
+        None => record.input == *content,
+    }
 }
 
 /// Stands for a call's content in the journal, where the content itself was changed before it was stored.

@@ -21,7 +21,7 @@ pub(super) async fn deliver(frame: &Frame, ctx: &Context, job: &mut Job) -> Resu
     let hooked = !tree.router().hooks.is_empty() && job.errand.is_none();
     let mut now = envelope.created_at;
     let asks = || job.errand.is_none() && !matches!(needs_approval(frame, frame.route(), &envelope.content), Ok(false));
-    let admitted = if hooked || job.found.record.is_some() || job.found.suspect || asks() {
+    let admitted = if hooked || job.found.record.is_some() || job.found.suspect || tree.is_replay() || asks() {
         let admitted = Box::pin(admit(frame, job)).await;
         now = Timestamp::now();
         admitted

@@ -8,6 +8,7 @@ use super::claims::{Match, match_step};
 use super::errand::Errand;
 use super::frame::{Addressed, Frame};
 use super::job::Job;
+use super::replaying::{cue, play};
 use super::tree::Tree;
 use crate::card::{Listing, RecipientKind};
 use crate::content::Content;
@@ -38,7 +39,7 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
         Caller::Outside(tree, opening) => (tree.clone(), None, Some(opening)),
     };
     let router = tree.router();
-    let content = router.vault.redact(content);
+    let mut content = router.vault.redact(content);
     if let Some(chat) = chat.as_mut().filter(|_| !router.vault.is_empty()) {
         router.vault.redact_request(&mut chat.request);
     }
@@ -47,10 +48,14 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
         Ok((listing, action)) if listing.action == *action => listing.address.clone(),
         _ => to,
     };
+    if let (Some(playback), Some(parent), Some(place)) = (tree.playback.get(), &parent, &place) {
+        content = playback.changed_input(&parent.request().envelope.message_id, place).unwrap_or(content);
+    }
     let (id, found) = match &parent {
         Some(parent) => identify(parent, &address, &content, place.as_ref(), mode as u8),
         None => (tree.log.id.clone(), recall_root(&tree)),
     };
+    let cue = cue(&tree, parent.as_deref(), &id, &address, &content, place.as_ref(), mode as u8);
     if let Some(result) = recorded(&tree, &found) {
         return Dispatch::Settled(parent, result);
     }
@@ -69,6 +74,9 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
         Ok(checked) => checked,
         Err(error) => return Dispatch::Settled(parent, Err(refuse(&tree, &job, id, content, error))),
     };
+    if let Some(cue) = cue {
+        return Dispatch::Settled(parent, play(&tree, &job, id, &content, *cue));
+    }
     let message_type = match (opening, mode, listing.kind) {
         (Some(opening), ..) if opening.message_type != MessageType::TaskRequest => opening.message_type.clone(),
         (_, Mode::Notify, _) => MessageType::EventReport,
@@ -103,6 +111,7 @@ pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
     let wait_place =
         place.as_ref().map(|place| Place { step: format!("{} {name}", place.step).into(), ..place.clone() });
     let (id, found) = identify(&parent, &name, &content, wait_place.as_ref(), u8::MAX);
+    let cue = cue(&tree, Some(&parent), &id, &name, &content, wait_place.as_ref(), u8::MAX);
     if let Some(result) = recorded(&tree, &found) {
         return Dispatch::Settled(Some(parent), result);
     }
@@ -120,6 +129,9 @@ pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
     };
     if let Err(error) = content.check(tree.router().limits.content_bytes) {
         return Dispatch::Settled(Some(parent), Err(refuse(&tree, &job, id, content, error)));
+    }
+    if let Some(cue) = cue {
+        return Dispatch::Settled(Some(parent), play(&tree, &job, id, &content, *cue));
     }
     let mut request = address_to(&tree, Some(&parent), &job, id, content, Timestamp::now());
     request.envelope.recipient = job.address.clone();

@@ -23,6 +23,8 @@ mod model;
 mod node;
 mod overseer;
 mod pace;
+mod playback;
+mod replaying;
 mod retry;
 mod route;
 mod scope;

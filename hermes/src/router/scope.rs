@@ -136,8 +136,16 @@ impl Scope for Frame {
             return Err(closed());
         }
         let id = self.memory.lock().claims.get_or_insert_default().identify(self.id_beneath(&name, RECORD));
+        let cue = self.tree.playback.get().and_then(|playback| {
+            let above = &self.request().envelope.message_id;
+            playback.call(above, &id, &name, RECORD, self.memory.lock().claims.get_or_insert_default())
+        });
         if let Some(content) = self.recorded(&id) {
             return Ok(Recall::Recorded(content?));
+        }
+        if let Some(cue) = cue {
+            self.journal(id, name, CallKind::Record, None, cue.input.clone())?;
+            return Ok(Recall::Recorded(cue.input));
         }
         let own_work = OwnWork::begin(self.node());
         let record = async move |content| {

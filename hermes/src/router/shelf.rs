@@ -19,6 +19,8 @@ const PAUSE: Duration = Duration::from_millis(250);
 #[async_trait]
 impl Shelf for Frame {
     async fn push(&self, list: &str, items: Vec<Item>) -> u64 {
+        // A replay reads a session, and must not add to it.
+        let items = if self.tree.is_replay() { Vec::new() } else { items };
         self.persist(|| self.tree.host.destination().store.push(list, items.clone())).await
     }
 

@@ -64,7 +64,6 @@ impl Router {
     }
 
     /// The registered flows.
-    #[cfg(feature = "api")]
     pub fn flows(&self) -> impl Iterator<Item = &crate::flow::Flow> {
         self.routes
             .iter()

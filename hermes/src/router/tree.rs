@@ -1,13 +1,14 @@
 //! What all the calls of one live run share.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::node::Node;
+use super::playback::Playback;
 use super::table::Router;
 use crate::content::Content;
 use crate::error::Result;
@@ -42,6 +43,8 @@ pub(crate) struct Tree {
     pub(super) waiters: Mutex<HashMap<u32, Waiter>>,
     /// Every outside event that the run has been sent, by name.
     events: Mutex<HashMap<Name, Vec<Answer>>>,
+    /// Set in a replay.
+    pub(super) playback: OnceLock<Box<Playback>>,
 }
 
 pub(super) struct Waiter {
@@ -59,7 +62,19 @@ impl Tree {
             suspending: AtomicBool::new(false),
             waiters: Mutex::default(),
             events: Mutex::default(),
+            playback: OnceLock::new(),
         }
+    }
+
+    /// If the journal is a replay's, gives its calls the recorded results from now on.
+    pub fn begin_playback(&self) {
+        if let Some(original) = self.log.lock().original() {
+            self.playback.get_or_init(|| Box::new(Playback::new(self.log.id.clone(), original)));
+        }
+    }
+
+    pub fn is_replay(&self) -> bool {
+        self.playback.get().is_some()
     }
 
     pub(super) fn router(&self) -> &Router {

@@ -126,6 +126,14 @@ impl Engine {
         unwritten.map_or(Ok(()), |runs| Err(Error::new(ErrorKind::Store, message(runs))))
     }
 
+    /// Stops every run at once and writes nothing more, as the death of the process would.
+    pub async fn kill(&self) {
+        self.closing.store(true, SeqCst);
+        self.sweeper.nudge.notify_one();
+        self.drain(|run| run.log().abandon()).await;
+        self.presence.lock().take();
+    }
+
     /// Gives every live run an order, and waits until there are none.
     async fn drain(&self, order: impl Fn(&Run)) {
         loop {

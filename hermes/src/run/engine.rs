@@ -47,6 +47,15 @@ pub(crate) struct Settings {
     /// Whether it takes up the stored runs that are due, or whose owner died.
     pub takes_over: bool,
     pub shutdown_grace: Duration,
+    #[cfg(feature = "webhook")]
+    pub alerts: Option<Alerts>,
+}
+
+/// There is a notifier.
+#[cfg(feature = "webhook")]
+#[derive(Clone, Copy)]
+pub(crate) struct Alerts {
+    pub overdue_after: Option<Duration>,
 }
 
 /// The task that looks in the store for runs to take up.

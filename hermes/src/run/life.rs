@@ -13,7 +13,7 @@ use super::supervisor::{Exit, supervise};
 use super::takeover::{Intent, result_of, take_up};
 use crate::content::Content;
 use crate::id::Id;
-use crate::journal::{Change, Log, Lost, Opening, load};
+use crate::journal::{Change, Log, Lost, Opening, Preface, load};
 use crate::router::{Permit, Tree};
 use crate::time::Timestamp;
 
@@ -31,6 +31,8 @@ pub(super) struct Birth {
     /// The application asked for it. One that a handler starts is let in even during a shutdown.
     pub from_outside: bool,
     pub permit: Option<Permit>,
+    /// What a replay holds of its original.
+    pub preface: Preface,
 }
 
 /// Takes a run out of the registry if its task is dropped, as it is when the executor ends first.
@@ -65,9 +67,19 @@ impl Engine {
         entries.expect(self.usual_events.load(Relaxed));
         entries.append(birth.at, 0, Change::Opened(birth.opening.clone()), Some(birth.input.clone()));
         drop(entries);
+        if !birth.preface.is_empty() {
+            birth.preface.drain(..).for_each(|(change, content)| run.log().lock().append(birth.at, 0, change, content));
+            run.tree.begin_playback();
+        }
         let mut tenure = Tenure { engine: self.clone(), run: run.clone(), given_up: false };
         let mut life = Box::pin(async move {
-            let exit = tenure.engine.live_anew(&tenure.run, &birth).await;
+            let exit = match &tenure.engine {
+                #[cfg(feature = "webhook")]
+                engine if engine.settings.alerts.is_some() => {
+                    engine.alerting(&tenure.run, || engine.live_anew(&tenure.run, &birth)).await
+                }
+                engine => engine.live_anew(&tenure.run, &birth).await,
+            };
             drop(birth.permit.take());
             tenure.give_up(exit).await;
         });
@@ -83,7 +95,13 @@ impl Engine {
         self.live.announce(&run);
         let mut tenure = Tenure { engine: self.clone(), run: run.clone(), given_up: false };
         tokio::spawn(async move {
-            let exit = tenure.engine.live_again(&tenure.run, intent).await;
+            let exit = match &tenure.engine {
+                #[cfg(feature = "webhook")]
+                engine if engine.settings.alerts.is_some() => {
+                    engine.alerting(&tenure.run, || engine.live_again(&tenure.run, intent)).await
+                }
+                engine => engine.live_again(&tenure.run, intent).await,
+            };
             tenure.give_up(exit).await;
         });
         Ok(run)
@@ -123,6 +141,7 @@ impl Engine {
         let letters = log.persist(|| store.inbox(id)).await?;
         let (last, result) = (events.last().cloned().ok_or(Lost)?, result_of(id, &events));
         log.adopt(epoch, events).await;
+        run.tree.begin_playback();
         if let Some(exit) = take_up(run, &last, result, letters, intent) {
             return Ok(exit);
         }

@@ -150,6 +150,7 @@ impl Engine {
         }
         let (at, named) = (Timestamp::now(), id.is_some());
         Ok(Birth {
+            preface: Vec::new(),
             id: id.unwrap_or_else(|| Id::generate_at(at)),
             named,
             opening,
@@ -245,7 +246,16 @@ impl Host for Engine {
 
     /// It is not counted against `max_runs`, or runs that start others could all wait on each other.
     fn start_detached(self: Arc<Self>, id: Id, opening: Opening, input: Content) -> BoxFuture<'static, ()> {
-        let birth = Birth { id, named: true, opening, input, at: Timestamp::now(), from_outside: false, permit: None };
+        let birth = Birth {
+            id,
+            named: true,
+            opening,
+            input,
+            at: Timestamp::now(),
+            from_outside: false,
+            permit: None,
+            preface: Vec::new(),
+        };
         let run = self.open_run(birth).unwrap_or_else(|live| live);
         async move {
             let accepted = run.until(State::acceptance).await;

@@ -13,7 +13,7 @@ use crate::id::Name;
 use crate::journal::Store;
 use crate::model_trait::{Model, ModelSettings};
 use crate::policy::{Policy, RetryPolicy};
-use crate::router::{Hook, Limits, Policies, Router};
+use crate::router::{Hook, Limits, Policies, Registration, Router};
 use crate::run::{Engine, Settings};
 use crate::secret::{SecretSource, Vault};
 use crate::store::{self, MemoryStore};
@@ -46,6 +46,8 @@ impl Runtime {
                 max_runs: None,
                 takes_over: true,
                 shutdown_grace: Duration::from_secs(20),
+                #[cfg(feature = "webhook")]
+                alerts: None,
             },
             memory: MemoryStore::new(),
         }
@@ -168,8 +170,13 @@ impl RuntimeBuilder {
         self
     }
 
+    #[cfg(feature = "webhook")]
+    pub(crate) fn alerts(mut self, alerts: crate::run::Alerts) -> Self {
+        self.settings.alerts = Some(alerts);
+        self
+    }
+
     /// The name of everything registered so far.
-    #[cfg(feature = "config")]
     pub(crate) fn names(&self) -> Vec<Name> {
         self.recipients.names()
     }
@@ -194,15 +201,29 @@ impl RuntimeBuilder {
 
     /// Makes a runtime on `store`, and recovers its runs.
     pub async fn store(self, store: impl Store) -> Result<Runtime> {
+        self.store_watched(store, |_| {}).await
+    }
+
+    /// As [`store`](Self::store), and `watch` may wrap each recipient first.
+    pub(crate) async fn store_watched(
+        self,
+        store: impl Store,
+        watch: impl FnMut(&mut Registration),
+    ) -> Result<Runtime> {
         let settings = self.settings;
-        recovered(self.router()?, settings, Arc::new(store)).await
+        recovered(self.router_with(watch)?, settings, Arc::new(store)).await
     }
 
     fn router(self) -> Result<Router> {
+        self.router_with(|_| {})
+    }
+
+    fn router_with(self, watch: impl FnMut(&mut Registration)) -> Result<Router> {
         if self.settings.max_runs == Some(0) {
             return Err(Error::new(ErrorKind::Config, "a `max_runs` of 0 would let nothing run"));
         }
-        let (directory, by_name) = self.recipients.register()?;
+        let (directory, mut by_name) = self.recipients.register()?;
+        by_name.values_mut().for_each(watch);
         Router::new(directory, by_name, &self.policies, self.hooks, self.limits, Vault::new(self.secrets)?)
     }
 }

@@ -35,7 +35,6 @@ struct Registered {
 }
 
 impl Recipients {
-    #[cfg(feature = "config")]
     pub fn names(&self) -> Vec<Name> {
         let agents = self.agents.iter().cloned().chain(builtins()).map(|agent| agent.card().name);
         let tools = self.tools.iter().cloned().chain(self.agents.iter().flat_map(|agent| agent.tools()));

@@ -4,7 +4,9 @@
 
 mod assertions;
 mod context;
+mod crashes;
 mod models;
+mod recording;
 mod scripted;
 mod stores;
 #[cfg(any(feature = "http-server", feature = "redis"))]
@@ -12,7 +14,9 @@ mod transports;
 
 pub use assertions::TraceAssertions;
 pub use context::TestContext;
+pub use crashes::{CrashFault, CrashFaultKind, CrashPoint, CrashReport, CrashTest, Effects};
 pub use models::*;
+pub use recording::Recording;
 pub use scripted::{Scripted, ScriptedAgent, ScriptedTool};
 pub use stores::*;
 #[cfg(any(feature = "http-server", feature = "redis"))]

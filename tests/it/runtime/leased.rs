@@ -55,6 +55,10 @@ impl Store for Leased {
         self.store.changed(owner).await
     }
 
+    async fn prune(&self, ids: &[Id], before: Timestamp) -> Result<usize> {
+        self.store.prune(ids, before).await
+    }
+
     async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
         self.store.push(list, items).await
     }

@@ -102,7 +102,7 @@ pub(super) struct Wait {
 /// Why a call waits. Further fields depend on the type.
 #[derive(ToSchema)]
 pub(super) struct WaitReason {
-    /// `approval`, `in_doubt`, `diverged`, `missing`, `event` or `sleep`.
+    /// `approval`, `in_doubt`, `diverged`, `unrecorded`, `missing`, `event` or `sleep`.
     r#type: String,
 }
 

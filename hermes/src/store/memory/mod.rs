@@ -141,6 +141,11 @@ impl Store for MemoryStore {
         true
     }
 
+    async fn prune(&self, ids: &[Id], before: Timestamp) -> Result<usize> {
+        let pruned = self.0.state.lock().runs.prune(ids, before);
+        Ok(pruned.len())
+    }
+
     async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
         Ok(self.0.lists.lock().push(list, items))
     }

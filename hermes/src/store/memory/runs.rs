@@ -120,6 +120,22 @@ impl Runs {
         self.by_id.remove(&id).inspect(|run| self.agenda.remove(run))
     }
 
+    /// Takes out those of the runs that were over before `before`.
+    pub fn prune(&mut self, ids: &[Id], before: Timestamp) -> Vec<Run> {
+        let mut pruned = Vec::new();
+        for id in ids {
+            if self.get(id).is_some_and(|run| run.is_over() && run.head.updated_at < before)
+                && let Some(run) = self.by_id.remove(id)
+            {
+                self.by_number.remove(&run.number);
+                self.agenda.remove(&run);
+                pruned.push(run);
+            }
+        }
+        self.over.retain(|number| self.by_number.contains_key(number));
+        pruned
+    }
+
     pub fn list(&self, filter: &RunFilter) -> Vec<RunSummary> {
         let end = filter.before.as_ref().map_or(self.created, |id| self.get(id).map_or(0, |run| run.number));
         let runs = self.by_number.range(..end).rev().map(|(_, id)| (id, &self.by_id[id]));

@@ -6,6 +6,7 @@ mod failure;
 mod file;
 mod lists;
 mod owners;
+mod prune;
 mod read;
 mod ready;
 mod schema;
@@ -165,6 +166,10 @@ impl Store for SqliteStore {
         let has_looked = spawn_blocking(move || group.target().look_for_news(POLL)).await.is_ok();
         self.0.polls.lock().remove(owner);
         !has_looked || bell.notified().now_or_never().is_some()
+    }
+
+    async fn prune(&self, ids: &[Id], before: Timestamp) -> Result<usize> {
+        Ok(self.0.group.write(Write::Prune { ids: ids.into(), before }).await?.unwrap_or_default() as usize)
     }
 
     async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {

@@ -6,6 +6,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::chunk::Chunk;
 use super::failure::Attempt;
 use super::owners::{Lock, Owners};
+use super::prune::prune;
 use super::{lists, schema};
 use crate::id::Id;
 use crate::journal::{Append, Head, NewRun};
@@ -19,6 +20,7 @@ pub(super) enum Write {
     Append(Encoded),
     Claim { id: Id, owner: Id },
     Post { id: Id, key: u32, letter: String },
+    Prune { ids: Vec<Id>, before: Timestamp },
     Push { list: String, items: Vec<(Id, String)> },
     Forget { list: String },
 }
@@ -57,7 +59,7 @@ impl Write {
         match self {
             Self::Append(Encoded { owner, .. }) | Self::Claim { owner, .. } => watchers.ring(Some(owner)),
             Self::Post { .. } => watchers.ring(None),
-            Self::Push { .. } | Self::Forget { .. } => {}
+            Self::Prune { .. } | Self::Push { .. } | Self::Forget { .. } => {}
         }
     }
 }
@@ -67,7 +69,7 @@ impl Writer {
         Ok(Self { data_version: data_version(&db)?, db, owners, tips: HashMap::default(), has_news: false })
     }
 
-    /// Gives the run's epoch or the list's length after each write, or `None` where the write was refused.
+    /// Gives the run's epoch, the list's length or the count of pruned runs after each write, or `None` where the write was refused.
     pub fn commit(&mut self, batch: &[Write]) -> Attempt<Vec<Option<u64>>> {
         let epoch = |tip: Option<Tip>| tip.map(|tip| tip.epoch);
         self.transaction(|writer| {
@@ -75,6 +77,10 @@ impl Writer {
                 Write::Append(append) => writer.append(append).map(epoch),
                 Write::Claim { id, owner } => writer.claim(id, owner).map(epoch),
                 Write::Post { id, key, letter } => writer.post(id, *key, letter).map(epoch),
+                Write::Prune { ids, before } => {
+                    ids.iter().for_each(|id| _ = writer.tips.remove(id));
+                    prune(&writer.db, ids, *before).map(Some)
+                }
                 Write::Push { list, items } => lists::push(&writer.db, list, items).map(Some),
                 Write::Forget { list } => lists::forget(&writer.db, list).map(|()| Some(0)),
             };

@@ -202,6 +202,10 @@ impl Store for FaultyStore {
         self.0.inner.changed(owner).await
     }
 
+    async fn prune(&self, ids: &[Id], before: Timestamp) -> Result<usize> {
+        self.pass(self.0.inner.prune(ids, before)).await
+    }
+
     async fn push(&self, list: &str, items: Vec<Item>) -> Result<u64> {
         self.pass(self.0.inner.push(list, items)).await
     }

@@ -5,6 +5,7 @@ mod fixture;
 mod listing;
 mod lists;
 mod owners;
+mod pruning;
 mod waking;
 
 use std::panic::AssertUnwindSafe;
@@ -70,6 +71,10 @@ pub async fn check_store<S: Store, F: Future<Output = S>>(mut new_store: impl Fn
             pushes_at_once_do_not_interleave,
             a_forgotten_list_starts_afresh,
             a_list_keeps_any_text,
+        }
+        pruning::{
+            only_old_finished_runs_without_an_owner_are_pruned,
+            a_pruned_run_leaves_nothing_to_the_next_with_its_id,
         }
         waking::{
             the_runs_of_dead_owners_are_ready,
