@@ -1,3 +1,11 @@
 //! The `hermes` command.
 
-fn main() {}
+use std::process::ExitCode;
+
+use hermes::Runtime;
+use hermes::cli::Cli;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    Cli::new(Runtime::builder()).main().await
+}

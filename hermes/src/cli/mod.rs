@@ -1,1 +1,18 @@
-//! The commands of the `hermes` binary.
+//! The commands of the `hermes` binary, which an application can mount over its own recipients.
+
+mod answer;
+mod app;
+mod arguments;
+mod commands;
+mod exit;
+mod follow;
+mod ids;
+mod options;
+mod project;
+mod signals;
+mod start;
+mod stored;
+mod telemetry;
+mod terminal;
+
+pub use app::Cli;

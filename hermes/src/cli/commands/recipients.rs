@@ -1,0 +1,23 @@
+//! `hermes agents`, `hermes tools` and `hermes flows`
+
+use crate::card::RecipientKind;
+use crate::cli::exit::Exit;
+use crate::cli::project::Project;
+use crate::cli::terminal::output::print_either;
+use crate::cli::terminal::table::table;
+use crate::cli::terminal::text::line;
+use crate::config::Purpose;
+use crate::error::Result;
+use crate::journal::brief;
+
+pub async fn list(project: Project, kind: RecipientKind) -> Result<Exit> {
+    let json = project.options.json;
+    let runtime = project.load(Purpose::Inspect)?.into_builder().await?.in_memory()?;
+    let mut listings: Vec<_> = runtime.directory().listings().iter().filter(|listing| listing.kind == kind).collect();
+    // hermes's own, which steps reach by `sleep` and `wait_for`.
+    listings.retain(|listing| !listing.name.starts_with("hermes."));
+    listings.sort_by_key(|listing| &listing.address);
+    let summary = |description: &str| line(&brief(&description.lines().next().unwrap_or_default()));
+    let rows = listings.iter().map(|listing| [line(&listing.address), summary(&listing.description)]);
+    print_either(json, &listings, table(["NAME", "DESCRIPTION"], rows)).map(|()| Exit::Done)
+}

@@ -1,0 +1,26 @@
+//! `hermes trace`
+
+use crate::cli::exit::Exit;
+use crate::cli::ids::find_run;
+use crate::cli::project::Project;
+use crate::cli::terminal::output::{print, print_json};
+use crate::cli::terminal::waterfall::waterfall;
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub struct Trace {
+    /// The run's id, or the start of it
+    id: String,
+    /// Show the start of each call's input and output. `--json` gives them whole
+    #[arg(long)]
+    content: bool,
+}
+
+impl Trace {
+    pub async fn run(self, project: Project) -> Result<Exit> {
+        let runtime = project.observe().await?;
+        let trace = runtime.trace(find_run(&runtime, &self.id).await?).await?;
+        if project.options.json { print_json(&trace) } else { print(waterfall(&trace, self.content)) }?;
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,34 @@
+//! The sections of `hermes.yaml`, one to a file.
+
+mod agents;
+mod expose;
+mod flows;
+mod models;
+mod persistence;
+mod policies;
+mod routing;
+mod runtime;
+mod serve;
+mod telemetry;
+
+use super::document::Document;
+use super::draft::Draft;
+use crate::flow::file::tree::Tree;
+
+/// A key, and what reads its value. A section that is left out is read as an empty one.
+pub(super) type Section = (&'static str, for<'a> fn(&Tree, &mut Document<'a>, &mut Draft<'a>));
+
+pub(super) const PERSISTENCE: Section = ("persistence", persistence::read);
+
+pub(super) const SECTIONS: &[Section] = &[
+    PERSISTENCE,
+    ("flows", flows::read),
+    ("models", models::read),
+    ("agents", agents::read),
+    ("routing", routing::read),
+    ("policies", policies::read),
+    ("runtime", runtime::read),
+    ("expose", expose::read),
+    ("serve", serve::read),
+    ("telemetry", telemetry::read),
+];

@@ -1,0 +1,10 @@
+//! The real binary, run as a user would run it.
+
+#![cfg(all(feature = "cli", unix))]
+
+mod configuration;
+mod crashes;
+mod init;
+mod runs;
+mod support;
+mod telemetry;
