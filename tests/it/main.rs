@@ -9,3 +9,4 @@ mod providers;
 mod runtime;
 mod stores;
 mod transports;
+mod trust;

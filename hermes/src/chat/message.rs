@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::estimate::{FRAMING, IMAGE, estimate_tokens};
+use super::fence::FENCE_TOKENS;
 use super::image::Image;
 use super::tool::{ProviderState, ToolCall};
 use crate::id::{Name, mix};
@@ -153,7 +154,7 @@ impl From<Turn> for Message {
                 let calls: u64 = tool_calls.iter().map(ToolCall::estimated_tokens).sum();
                 estimate_tokens(text) + calls + state.as_ref().map_or(0, ProviderState::estimated_tokens)
             }
-            Turn::Tool { text, .. } => FRAMING + estimate_tokens(text),
+            Turn::Tool { text, .. } => FRAMING + FENCE_TOKENS + estimate_tokens(text),
         };
         Self(Arc::new(Shared { digest: digest(&turn), turn, tokens: FRAMING + tokens }))
     }

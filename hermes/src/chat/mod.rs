@@ -2,6 +2,7 @@
 
 mod digest;
 mod estimate;
+mod fence;
 mod image;
 mod message;
 mod request;
@@ -9,6 +10,7 @@ mod response;
 mod tool;
 
 pub use estimate::estimate_tokens;
+pub use fence::fence;
 pub use image::Image;
 pub use message::{Message, Turn};
 pub use request::{ChatRequest, ToolChoice};

@@ -19,6 +19,8 @@ pub type DeltaSink<'a> = &'a (dyn Fn(Delta<'_>) + Sync);
 /// Router's. It tries again after [`Transient`](ErrorKind::Transient), [`RateLimited`](ErrorKind::RateLimited),
 /// [`Unreachable`](ErrorKind::Unreachable) and [`ConnectionLost`](ErrorKind::ConnectionLost), and an agent compacts
 /// its conversation after [`ContextLength`](ErrorKind::ContextLength).
+///
+/// Send each tool result through [`fence`](crate::chat::fence).
 #[async_trait]
 pub trait Model: Send + Sync + 'static {
     /// The provider's name for the model, such as `gpt-4o-mini`.

@@ -83,8 +83,8 @@ async fn a_request_is_written_in_the_providers_format() {
                 { "type": "tool_use", "id": "y", "name": "look", "input": {} },
             ] },
             { "role": "user", "content": [
-                { "type": "tool_result", "tool_use_id": "x", "content": "a cup", "is_error": false },
-                { "type": "tool_result", "tool_use_id": "y", "content": "too dark", "is_error": true,
+                { "type": "tool_result", "tool_use_id": "x", "content": hermes::chat::fence("a cup"), "is_error": false },
+                { "type": "tool_result", "tool_use_id": "y", "content": hermes::chat::fence("too dark"), "is_error": true,
                   "cache_control": cached },
             ] },
         ],

@@ -47,7 +47,7 @@ async fn a_request_is_written_in_the_providers_format() {
             { "role": "assistant", "content": null, "tool_calls": [
                 { "id": "x", "type": "function", "function": { "name": "look", "arguments": r#"{"zoom":2}"# } },
             ] },
-            { "role": "tool", "tool_call_id": "x", "content": "Error: too dark" },
+            { "role": "tool", "tool_call_id": "x", "content": format!("Error: {}", hermes::chat::fence("too dark")) },
         ],
     });
     assert_eq!(server.last_body(), expected);

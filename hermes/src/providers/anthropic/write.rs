@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::{Image, ProviderState, ToolChoice, Turn};
+use crate::chat::{fence, Image, ProviderState, ToolChoice, Turn};
 use crate::error::Result;
 use crate::providers::common::correction::{Correction, items_mut, remove};
 use crate::providers::common::names::call_id;
@@ -129,7 +129,7 @@ fn blocks(plan: &Plan, turn: &Turn) -> (&'static str, Vec<Value>) {
             ("assistant", blocks)
         }
         Turn::Tool { call_id: id, text, is_error } => {
-            let text = if *is_error && text.is_empty() { "failed" } else { text };
+            let text = fence(text);
             let block =
                 json!({ "type": "tool_result", "tool_use_id": call_id(id), "content": text, "is_error": is_error });
             ("user", vec![block])

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::{ProviderState, ToolCall, ToolChoice, Turn};
+use crate::chat::{fence, ProviderState, ToolCall, ToolChoice, Turn};
 use crate::error::Result;
 use crate::providers::common::client::Client;
 use crate::providers::common::correction::{Correction, NOT_TAKEN, items_mut, remove};
@@ -117,7 +117,7 @@ fn message(plan: &Plan, turn: &Turn) -> Value {
         Turn::Tool { call_id, text, is_error } => {
             // This format has no flag for it.
             let label = if *is_error { "Error: " } else { "" };
-            json!({ "role": "tool", "tool_call_id": call_id, "content": format!("{label}{text}") })
+            json!({ "role": "tool", "tool_call_id": call_id, "content": format!("{label}{}", fence(text)) })
         }
     }
 }

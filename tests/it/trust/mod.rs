@@ -1,0 +1,6 @@
+//! Secrets, untrusted content and the audit view.
+
+mod audit;
+mod caution;
+mod fence;
+mod secrets;
