@@ -80,15 +80,20 @@ impl Content {
     }
 
     /// Refuses content that is too large or too deep to store.
+    #[inline]
     pub(crate) fn check(&self, max_bytes: usize) -> Result<()> {
+        if self.0.size.is_some_and(|size| size <= max_bytes) { Ok(()) } else { Err(self.over_limit(max_bytes)) }
+    }
+
+    #[cold]
+    fn over_limit(&self, max_bytes: usize) -> Error {
         let message = match self.0.size {
-            Some(size) if size <= max_bytes => return Ok(()),
             Some(size) => {
                 format!("content of {size} bytes is over the limit of {max_bytes}: raise `max_content_bytes`")
             }
             None => format!("content nests deeper than the limit of {} levels", Self::MAX_NESTING),
         };
-        Err(Error::new(ErrorKind::Limit, message))
+        Error::new(ErrorKind::Limit, message)
     }
 
     /// A hash that ignores the order of keys. Stored runs depend on it never changing.

@@ -247,6 +247,11 @@ impl Directory {
     }
 }
 
+/// The agents that every runtime has, through which a flow's steps wait.
+pub(crate) const APPROVER: &str = "human_approver";
+pub(crate) const SLEEP: &str = "hermes.sleep";
+pub(crate) const EVENT: &str = "hermes.event";
+
 const MODEL_PREFIX: &str = "model:";
 
 /// The address of the model that was registered as `name`.

@@ -6,7 +6,7 @@ mod schema;
 mod tool;
 
 pub use agent::{ActionCard, AgentCard, Nature};
+pub(crate) use directory::{APPROVER, EVENT, SLEEP, matches_pattern, model_address};
 pub use directory::{Directory, Listing, RecipientKind};
-pub(crate) use directory::{matches_pattern, model_address};
 pub use schema::{input_schema, output_schema};
 pub use tool::ToolCard;

@@ -12,7 +12,11 @@ pub fn fence(text: &str) -> String {
     let mut visible = String::with_capacity(text.len());
     for character in text.chars() {
         // Scripts and emoji need one of these after a letter. Anywhere else it only hides something.
-        let shapes = || visible.chars().next_back().is_some_and(|last| !last.is_ascii() && !is_shaper(last) || is_selector(last) && character == '\u{200d}');
+        let shapes = || {
+            visible.chars().next_back().is_some_and(|last| {
+                !last.is_ascii() && !is_shaper(last) || is_selector(last) && character == '\u{200d}'
+            })
+        };
         if !is_invisible(character) && (!is_shaper(character) || shapes()) {
             visible.push(character);
         }

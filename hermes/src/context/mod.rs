@@ -23,9 +23,9 @@ pub(crate) use scope::{Chat, Delivery, Mode, Recall, Request, Scope, WaitRequest
 pub(crate) use shelf::Shelf;
 pub(crate) use standalone::Standalone;
 pub use wait::Waiting;
-pub(crate) use wait::{APPROVER, EVENT, SLEEP};
 
 use crate::address::{Gives, Takes};
+use crate::card::APPROVER;
 use crate::content::Content;
 use crate::envelope::{MessageEnvelope, Metadata, Reply};
 use crate::error::{BoxError, Error, Result};

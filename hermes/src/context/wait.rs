@@ -11,16 +11,12 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::scope::{Scope, WaitRequest};
+use crate::card::{APPROVER, EVENT, SLEEP};
 use crate::content::Content;
 use crate::error::{Error, Result};
 use crate::id::Name;
 use crate::journal::{Answer, Decision, WaitReason};
 use crate::time::Timestamp;
-
-/// The addresses that flows wait through.
-pub(crate) const APPROVER: &str = "human_approver";
-pub(crate) const SLEEP: &str = "hermes.sleep";
-pub(crate) const EVENT: &str = "hermes.event";
 
 /// A wait for something outside the run. Dropping it withdraws the request.
 #[must_use = "nothing is asked until this is awaited"]

@@ -8,8 +8,9 @@ use super::closure::closure;
 use super::definition::Flow;
 use super::file::shape;
 use super::plan::Plan;
-use super::step::{EVENT, SLEEP, Step};
+use super::step::Step;
 use super::term::{CLOSURE, Formula};
+use crate::card::{EVENT, SLEEP};
 use crate::id::Name;
 
 /// A step, as a drawing of its flow shows it.

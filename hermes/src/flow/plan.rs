@@ -6,8 +6,9 @@ use super::graph;
 use super::reference::{Reference, Root, Segment};
 use super::resolve::{Names, Visible};
 use super::rules;
-use super::step::{OnFailure, SLEEP, Step};
+use super::step::{OnFailure, Step};
 use super::term::{Form, Term};
+use crate::card::SLEEP;
 use crate::id::Name;
 use crate::policy::CallOptions;
 

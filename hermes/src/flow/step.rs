@@ -11,13 +11,10 @@ use super::finding::Span;
 use super::term::Formula;
 use crate::address::Named;
 use crate::card::RecipientKind;
+use crate::card::{APPROVER, EVENT, SLEEP};
 use crate::error::{BoxError, Error};
 use crate::id::Name;
 use crate::policy::{CallOptions, RetryPolicy};
-
-pub(crate) const APPROVER: &str = "human_approver";
-pub(crate) const SLEEP: &str = "hermes.sleep";
-pub(crate) const EVENT: &str = "hermes.event";
 
 /// One call in a flow. A name or a typed address converts to a step whose id is made from that name.
 ///

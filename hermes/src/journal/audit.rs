@@ -9,6 +9,7 @@ use super::status::Status;
 use super::text::brief;
 use super::trace::{CallTrace, Trace};
 use super::wait::Decision;
+use crate::card::APPROVER;
 use crate::content::Content;
 use crate::error::{Error, ErrorKind};
 use crate::id::{Id, Name};
@@ -51,7 +52,7 @@ impl Trace {
         let entry = |call: &CallTrace| {
             let refused = was_refused(call) && !passed_up.contains(&call.number);
             let reaches_out = matches!(call.kind, CallKind::Tool | CallKind::Effect | CallKind::Remote);
-            let asks = call.kind == CallKind::Wait && call.recipient == "human_approver";
+            let asks = call.kind == CallKind::Wait && call.recipient == APPROVER;
             (refused || asks || reaches_out && call.status != Status::Skipped).then(|| AuditEntry {
                 at: call.called_at(),
                 request_id: self.request_id().clone(),

@@ -58,7 +58,7 @@ pub(crate) struct Outage {
 
 impl Entries {
     /// Adds an event, unless the log is closed.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, at: Timestamp, call: u32, change: Change, content: Option<Content>) {
         if !self.closed {
             self.push(Event { seq: self.events.len() as u32, at, call, change, content, same_as: None, quotes: None });
@@ -71,7 +71,7 @@ impl Entries {
     }
 
     /// Adds a new call, and gives its number.
-    #[inline]
+    #[inline(always)]
     pub fn open_call(&mut self, at: Timestamp, calling: Calling, input: Content) -> u32 {
         let number = self.calls;
         self.append(at, number, Change::Called(calling), Some(input));
@@ -194,7 +194,7 @@ impl Entries {
         self.outage.as_deref().map_or(Duration::ZERO, length)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, event: Event) {
         match event.change {
             Change::Called(_) => self.calls = self.calls.max(event.call + 1),

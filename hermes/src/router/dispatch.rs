@@ -205,6 +205,7 @@ fn refuse(tree: &Tree, job: &Job, id: Id, content: Content, error: Error) -> Err
 }
 
 /// A request with all that it inherits, and so far no recipient of its own.
+#[inline(always)]
 fn address_to(tree: &Tree, parent: Option<&Frame>, job: &Job, id: Id, content: Content, now: Timestamp) -> Addressed {
     let above = parent.map(Frame::request);
     let mut metadata = above.map_or_else(Metadata::default, |above| above.envelope.metadata.clone());
@@ -260,6 +261,7 @@ fn detach(job: &mut Job, envelope: &MessageEnvelope, untrusted: bool) -> Opening
     Opening { recipient, sender, message_type, detached: true, options: Some(options) }
 }
 
+#[inline(always)]
 fn ready(tree: Arc<Tree>, parent: Option<Arc<Frame>>, job: Job, request: Addressed) -> Dispatch {
     let frame = Frame::new(tree, parent, request);
     frame.number.store(job.found.record.as_ref().map_or(0, |record| record.number), Relaxed);

@@ -85,6 +85,7 @@ impl From<Error> for Halt {
 }
 
 impl Frame {
+    #[inline(always)]
     pub fn new(tree: Arc<Tree>, parent: Option<Arc<Self>>, request: Addressed) -> Self {
         Self {
             tree,

@@ -27,6 +27,7 @@ pub(super) struct Job {
 
 impl Job {
     /// The call as the journal has it.
+    #[inline(always)]
     pub fn calling(&self, message_id: Id, deadline: Option<Timestamp>, original: Option<Id>) -> Calling {
         Calling {
             parent: self.parent,

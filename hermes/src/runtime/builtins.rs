@@ -9,8 +9,9 @@ use serde::Deserialize;
 
 use crate::agent::Agent;
 use crate::card::AgentCard;
+use crate::card::{APPROVER, EVENT, SLEEP};
 use crate::content::Content;
-use crate::context::{APPROVER, Context, EVENT, SLEEP, Waiting};
+use crate::context::{Context, Waiting};
 use crate::envelope::MessageEnvelope;
 use crate::error::Result;
 use crate::journal::Decision;

@@ -65,9 +65,14 @@ impl Vault {
         self.slots.get(name).map(|slot| slot.value.lock().take_if(|value| value == refused));
     }
 
+    #[inline]
     pub fn redact(&self, content: Content) -> Content {
+        if self.is_empty() { content } else { self.redact_known(content) }
+    }
+
+    fn redact_known(&self, content: Content) -> Content {
         // Content that is too deep to walk is refused before it is stored.
-        if self.is_empty() || content.check(usize::MAX).is_err() {
+        if content.check(usize::MAX).is_err() {
             return content;
         }
         let redactor = self.redactor.read();
@@ -101,6 +106,7 @@ impl Vault {
         self.redactor.read().text(text)
     }
 
+    #[inline]
     pub fn redact_result(&self, result: Result<Reply>) -> Result<Reply> {
         if self.is_empty() {
             return result;

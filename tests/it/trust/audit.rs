@@ -28,9 +28,15 @@ async fn the_audit_says_who_called_what_what_was_refused_and_who_approved() {
     let audit = runtime.trace("acme/7").await.unwrap().audit();
 
     let rows: Vec<_> = audit.iter().map(|entry| (entry.recipient.as_str(), entry.status, entry.refused)).collect();
-    assert_eq!(rows, [("quote", Status::Success, false), ("pay", Status::Success, false), ("wipe", Status::Failed, true)]);
+    assert_eq!(
+        rows,
+        [("quote", Status::Success, false), ("pay", Status::Success, false), ("wipe", Status::Failed, true)]
+    );
     assert!(audit.iter().all(|entry| entry.caller.starts_with("buyer") && entry.tenant.as_deref() == Some("acme")));
     assert_eq!(audit[0].input, json!({ "item": "tea" }));
     let line = audit[1].to_string();
-    assert!(line.contains(r#"pay {"cents":900}; approved by finance"#) && line.ends_with(r#"edited to {"cents":500}"#), "{line}");
+    assert!(
+        line.contains(r#"pay {"cents":900}; approved by finance"#) && line.ends_with(r#"edited to {"cents":500}"#),
+        "{line}"
+    );
 }

@@ -30,7 +30,9 @@ async fn an_effect_after_untrusted_content_needs_approval() {
 
     assert_eq!((error.kind(), mail.calls()), (ErrorKind::Waiting, 0));
     let waits = runtime.approvals().await.unwrap();
-    assert!(matches!(&waits[..], [wait] if matches!(&wait.reason, WaitReason::Approval { label, .. } if label == "mail")));
+    assert!(
+        matches!(&waits[..], [wait] if matches!(&wait.reason, WaitReason::Approval { label, .. } if label == "mail"))
+    );
     runtime.approve("run").await.unwrap();
     runtime.wait("run").await.unwrap();
     runtime.trace("run").await.unwrap().assert_called("page", 2).assert_attempts("mail", 1);

@@ -45,7 +45,8 @@ impl Write for Logs {
 async fn a_planted_secret_is_in_no_store_log_trace_export_or_model_request() {
     let (folder, logs) = (tempfile::tempdir().unwrap(), Logs::default());
     let writer = logs.clone();
-    let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone());
+    let subscriber =
+        tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone());
     let _logging = tracing::subscriber::set_default(subscriber.finish());
     std::fs::write(folder.path().join("token"), format!("{PLANTED}\r\n")).unwrap();
     let model = ScriptedModel::new().call("leak", json!({})).reply("done");
@@ -62,7 +63,10 @@ async fn a_planted_secret_is_in_no_store_log_trace_export_or_model_request() {
     runtime.shutdown().await.unwrap();
     drop(runtime);
     let files = std::fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path());
-    let store: Vec<u8> = files.filter(|path| path.is_file() && !path.ends_with("token")).flat_map(|path| std::fs::read(path).unwrap()).collect();
+    let store: Vec<u8> = files
+        .filter(|path| path.is_file() && !path.ends_with("token"))
+        .flat_map(|path| std::fs::read(path).unwrap())
+        .collect();
     let places = [
         ("store", String::from_utf8_lossy(&store).into_owned()),
         ("logs", String::from_utf8_lossy(&logs.0.lock().unwrap()).into_owned()),
@@ -90,7 +94,9 @@ async fn post(accepted: usize, ctx: &Context) -> Result<()> {
 fn rotating() -> (Runtime, Arc<AtomicUsize>) {
     let fetches = Arc::new(AtomicUsize::new(0));
     let counter = fetches.clone();
-    let source = SecretSource::provider(move || std::future::ready(Ok::<_, Error>(format!("token-{}", counter.fetch_add(1, SeqCst)))));
+    let source = SecretSource::provider(move || {
+        std::future::ready(Ok::<_, Error>(format!("token-{}", counter.fetch_add(1, SeqCst))))
+    });
     (Runtime::builder().tool(Post).secret("token", source).retry(RetryPolicy::none()).in_memory().unwrap(), fetches)
 }
 
@@ -136,7 +142,10 @@ async fn a_secret_that_is_missing_or_too_short_is_named() {
     let short = Runtime::builder().tool(Post).secret("token", fixed("abc")).in_memory().unwrap();
     let short = short.run_once(Post, PostArgs { accepted: 0 }).await.unwrap_err();
 
-    assert_eq!(unset.to_string(), "the secret `token`: the environment variable `HERMES_TEST_UNSET` is not set to text");
+    assert_eq!(
+        unset.to_string(),
+        "the secret `token`: the environment variable `HERMES_TEST_UNSET` is not set to text"
+    );
     assert!(short.message().starts_with("the secret `token`: its value has fewer than 6 bytes"), "{short}");
 }
 

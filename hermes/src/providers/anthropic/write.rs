@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::{fence, Image, ProviderState, ToolChoice, Turn};
+use crate::chat::{Image, ProviderState, ToolChoice, Turn, fence};
 use crate::error::Result;
 use crate::providers::common::correction::{Correction, items_mut, remove};
 use crate::providers::common::names::call_id;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::{fence, ProviderState, ToolCall, ToolChoice, Turn};
+use crate::chat::{ProviderState, ToolCall, ToolChoice, Turn, fence};
 use crate::error::Result;
 use crate::providers::common::client::Client;
 use crate::providers::common::correction::{Correction, NOT_TAKEN, items_mut, remove};

@@ -11,8 +11,8 @@ use super::digests::{Attempts, Failure};
 use super::problem::Answered;
 use super::schemas;
 use super::shared::App;
+use crate::card::{APPROVER, EVENT, SLEEP};
 use crate::card::{Listing, RecipientKind};
-use crate::context::{APPROVER, EVENT, SLEEP};
 use crate::time::Timestamp;
 
 const RECENT_RUNS: usize = 1_000;
