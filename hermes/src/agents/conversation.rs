@@ -6,11 +6,11 @@ use std::collections::VecDeque;
 
 use super::results::{Outcome, Results, Said};
 use super::summary::Summary;
-use crate::chat::{Message, Turn};
+use crate::chat::{Message, Turn, fence};
 use crate::id::Name;
 
 /// For the words that introduce the two summaries, and their counts of dropped lines.
-const HEADING_TOKENS: u64 = 50;
+const HEADING_TOKENS: u64 = 110;
 
 /// A finished turn of a session.
 pub(super) struct PastTurn {
@@ -81,13 +81,16 @@ impl Conversation {
             if !self.past.summary.is_empty() {
                 *first = Message::user(format!(
                     "[Earlier in this conversation:\n{}]\n\n{}",
-                    self.past.summary,
+                    fence(&self.past.summary.to_string()),
                     first.text()
                 ));
             }
             if !self.folded_steps.is_empty() {
-                *first =
-                    Message::user(format!("{}\n\n[Your earlier steps on this:\n{}]", first.text(), self.folded_steps));
+                *first = Message::user(format!(
+                    "{}\n\n[Your earlier steps on this:\n{}]",
+                    first.text(),
+                    fence(&self.folded_steps.to_string())
+                ));
             }
         }
         messages

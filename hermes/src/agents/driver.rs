@@ -14,7 +14,7 @@ use super::steps::{Ending, Steps};
 use super::toolbox::Toolbox;
 use crate::agent::Agent;
 use crate::card::{AgentCard, Directory};
-use crate::chat::Message;
+use crate::chat::{Message, fence};
 use crate::context::Context;
 use crate::envelope::{MessageEnvelope, Metadata, Reply};
 use crate::error::{Error, ErrorKind, Result};
@@ -89,7 +89,8 @@ impl Driver {
             steps: Vec::new(),
         };
         let mut turn = received.map_or_else(fresh, |received| Handoff { from: from.clone(), ..received });
-        let goal = Message::user(as_text(&envelope.content));
+        let goal = as_text(&envelope.content);
+        let goal = Message::user(if envelope.metadata.is_untrusted() { fence(&goal) } else { goal.into() });
         let mut metadata = Metadata::default();
         if !is_first {
             metadata.insert(HANDOFF, Value::Null);

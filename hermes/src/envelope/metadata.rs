@@ -73,6 +73,11 @@ impl Metadata {
         self.get("tenant")?.as_str()
     }
 
+    /// Whether an outsider may have written the content.
+    pub fn is_untrusted(&self) -> bool {
+        self["untrusted"] == true
+    }
+
     /// The application's label for the kind of work.
     pub fn scene(&self) -> Option<&str> {
         self.get("scene")?.as_str()
@@ -146,6 +151,7 @@ impl Metadata {
                 "priority" if !value.is_i64() => "a whole number",
                 "max_tokens" | "input_tokens" | "output_tokens" if !value.is_u64() => "a count",
                 "tenant" | "scene" if !value.is_string() => "text",
+                "untrusted" if !value.is_boolean() => "true or false",
                 "timeout" if self.timeout().is_none() => "seconds, or text such as `500ms`",
                 "deadline" if self.deadline().is_none() => "an RFC 3339 time, or Unix seconds",
                 _ => continue,

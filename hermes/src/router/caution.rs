@@ -5,9 +5,6 @@ use super::route::Route;
 use crate::envelope::{MessageEnvelope, Metadata};
 use crate::journal::{CallKind, Record};
 
-/// Marks a run whose input is untrusted.
-pub(super) const UNTRUSTED: &str = "untrusted";
-
 /// Whether `frame`, a call along `route`, has effects and is made on behalf of a cautious agent that may be misled.
 pub(super) fn is_suspect(frame: &Frame, route: &Route) -> bool {
     let mut callers = std::iter::successors(frame.parent.as_deref(), |frame| frame.parent.as_deref());
@@ -33,5 +30,5 @@ pub(super) fn is_exposed(frame: &Frame) -> bool {
 
 /// A session brings along what its earlier turns read.
 fn is_marked(metadata: &Metadata) -> bool {
-    metadata[UNTRUSTED] == true || metadata.get("session").is_some()
+    metadata.is_untrusted() || metadata.get("session").is_some()
 }

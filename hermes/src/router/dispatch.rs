@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::caution::{UNTRUSTED, is_exposed};
+use super::caution::is_exposed;
 use super::claims::{Match, match_step};
 use super::errand::Errand;
 use super::frame::{Addressed, Frame};
@@ -254,7 +254,7 @@ fn detach(job: &mut Job, envelope: &MessageEnvelope, untrusted: bool) -> Opening
     options.metadata = envelope.metadata.clone();
     options.metadata.remove_limits();
     if untrusted {
-        options.metadata.insert(UNTRUSTED, true);
+        options.metadata.insert("untrusted", true);
     }
     let (recipient, sender, message_type) =
         (job.address.clone(), envelope.sender.clone(), envelope.message_type.clone());

@@ -3,12 +3,14 @@
 use smol_str::format_smolstr;
 
 use super::handle::Runtime;
+use crate::agents::session::{SESSION, SESSION_TAKEN};
 use crate::envelope::MessageEnvelope;
 use crate::error::Result;
 use crate::id::Id;
 use crate::journal::Opening;
 use crate::policy::CallOptions;
 use crate::run::{Submission, scoped};
+use crate::tool::text::as_text;
 
 impl Runtime {
     /// Runs an envelope that was made elsewhere. Its sender and `message_id` name the run, so sending it again does
@@ -21,6 +23,12 @@ impl Runtime {
         let (id, mut metadata) = (key(&envelope), envelope.metadata.clone());
         if id != envelope.request_id {
             metadata.insert("trace_id", envelope.request_id.as_str());
+        }
+        // Another process reaches only the sessions that it has opened.
+        for key in [SESSION, SESSION_TAKEN].into_iter().filter(|_| !is_local(&envelope)) {
+            if let Some(session) = metadata.remove(key).filter(|session| !session.is_null()) {
+                metadata.insert(key, of_sender(&envelope.sender, &as_text(&session)));
+            }
         }
         let MessageEnvelope { recipient, action, .. } = &envelope;
         let opening = Opening {
@@ -55,7 +63,10 @@ fn is_local(envelope: &MessageEnvelope) -> bool {
 
 fn key(envelope: &MessageEnvelope) -> Id {
     let MessageEnvelope { sender, message_id, .. } = envelope;
-    // Escaped, so that no sender can spell another's key.
-    let sender = sender.replace('%', "%25").replace(':', "%3A");
-    if is_local(envelope) { message_id.clone() } else { format!("{sender}:{message_id}").into() }
+    if is_local(envelope) { message_id.clone() } else { of_sender(sender, message_id).into() }
+}
+
+/// Escaped, so that no sender can spell an id of another's.
+fn of_sender(sender: &str, id: &str) -> String {
+    format!("{}:{id}", sender.replace('%', "%25").replace(':', "%3A"))
 }

@@ -8,4 +8,5 @@ mod kill;
 mod ledger;
 mod memory;
 mod processes;
+mod sharing;
 mod stored;

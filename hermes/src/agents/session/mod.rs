@@ -4,5 +4,5 @@ mod log;
 mod turn;
 
 pub(crate) use log::{list_name, transcript};
-pub(crate) use turn::SESSION;
 pub(super) use turn::SessionTurn;
+pub(crate) use turn::{SESSION, SESSION_TAKEN};

@@ -22,7 +22,7 @@ use crate::journal::Item;
 /// The metadata key that holds a session's id.
 pub(crate) const SESSION: &str = "session";
 /// The id of the session in which a call above this one is taking its turn.
-const TAKEN: &str = "session_taken";
+pub(crate) const SESSION_TAKEN: &str = "session_taken";
 /// The end of a run wakes the next turn at once. This finds a turn that has ended while its run goes on.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
@@ -44,7 +44,7 @@ impl SessionTurn {
     /// The turn that this call is to take, if any. `metadata` gains what keeps the calls beneath it from taking one.
     pub fn find(ctx: &Context, handoff: &Handoff, is_first: bool, metadata: &mut Metadata) -> Result<Option<Self>> {
         let id = &ctx.metadata()[SESSION];
-        let taken = &ctx.metadata()[TAKEN];
+        let taken = &ctx.metadata()[SESSION_TAKEN];
         // A handoff goes on with the turn of the agent that made it, if that had one.
         let takes_part = if is_first { taken != id } else { handoff.in_session };
         if id.is_null() || !takes_part {
@@ -53,7 +53,7 @@ impl SessionTurn {
         let list = list_name(ctx.tenant(), id.as_str().unwrap_or_default())?;
         let shelf =
             ctx.0.clone().shelf().ok_or_else(|| Error::new(ErrorKind::Config, "a session needs a `Runtime`"))?;
-        metadata.insert(TAKEN, id.clone());
+        metadata.insert(SESSION_TAKEN, id.clone());
         let (turn, first, call) = (handoff.turn.clone(), handoff.first.clone(), ctx.message_id().clone());
         Ok(Some(Self { shelf, list, turn, first, call, saved: 0, state: State::default() }))
     }

@@ -4,6 +4,7 @@ mod chunk;
 mod database;
 mod failure;
 mod file;
+mod large;
 mod lists;
 mod owners;
 mod prune;

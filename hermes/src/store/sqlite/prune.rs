@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::failure::Attempt;
+use super::large;
 use crate::id::Id;
 use crate::time::Timestamp;
 
@@ -19,6 +20,7 @@ pub(super) fn prune(db: &Connection, ids: &[Id], before: Timestamp) -> Attempt<u
         if let Some(run) = deleted.optional()? {
             db.prepare_cached("DELETE FROM journal WHERE run = ?")?.execute([run])?;
             db.prepare_cached("DELETE FROM inbox WHERE run = ?")?.execute([run])?;
+            large::release(db, run)?;
             pruned += 1;
         }
     }

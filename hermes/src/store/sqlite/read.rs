@@ -31,7 +31,7 @@ pub(super) fn events(db: &Connection, id: &str, seq: u32) -> Attempt<Vec<Event>>
     )?;
     let (mut rows, mut events) = (query.query(params![id, seq])?, Vec::new());
     while let Some(row) = rows.next()? {
-        chunk::decode(row.get_ref(0)?.as_str()?, seq, &mut events)?;
+        chunk::decode(db, row.get_ref(0)?.as_str()?, seq, &mut events)?;
     }
     Ok(events)
 }

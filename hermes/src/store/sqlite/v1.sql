@@ -34,6 +34,19 @@ CREATE TABLE journal (
 
 CREATE UNIQUE INDEX journal_by_run ON journal (run, next_seq);
 
+CREATE TABLE large_values (
+    hash TEXT NOT NULL UNIQUE, -- SHA-256 of `json`, in hex
+    json TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE large_uses (
+    run  INTEGER NOT NULL,
+    hash TEXT NOT NULL,
+    PRIMARY KEY (run, hash)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX large_uses_by_hash ON large_uses (hash);
+
 CREATE TABLE inbox (
     number INTEGER PRIMARY KEY,
     run    INTEGER NOT NULL,

@@ -137,6 +137,7 @@ impl Writer {
             if chunk.next_seq > tip.next_seq {
                 let sql = "INSERT INTO journal (run, next_seq, events) VALUES (?, ?, ?)";
                 self.execute(sql, params![tip.number, chunk.next_seq, chunk.lines])?;
+                chunk.large.iter().try_for_each(|value| value.keep(&self.db, tip.number))?;
                 tip.next_seq = chunk.next_seq;
             }
         }
