@@ -29,7 +29,7 @@ fn answer_to(wait: &Wait) -> Option<String> {
     let id = quoted(&wait.id);
     match &wait.reason {
         WaitReason::Approval { .. } => Some(format!("approve {id}   (or reject)")),
-        WaitReason::InDoubt | WaitReason::Diverged { .. } => {
+        WaitReason::InDoubt | WaitReason::Diverged { .. } | WaitReason::Unrecorded => {
             Some(format!("resolve {id} --repeat   (or --result JSON, or --fail MESSAGE)"))
         }
         WaitReason::Event { name } => Some(format!("signal {} {}", quoted(&wait.request_id), quoted(name))),
