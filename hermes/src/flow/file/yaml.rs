@@ -132,7 +132,11 @@ pub(crate) fn parse(text: &str, report: &mut Report) -> Option<Tree> {
 fn explain(error: &serde_saphyr::Error, text: &str, report: &mut Report) {
     let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let why = message.split_once(" at line ").map_or(&*message, |(why, _)| why);
-    let mut start = text.floor_char_boundary(error.location().map(span).unwrap_or_default().start);
+    // A syntax error has a line and a column, but no offset in bytes.
+    let (line, column) = error.location().map_or((0, 0), |at| (at.line() as usize, at.column() as usize));
+    let line_start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let mut start =
+        line_start + text[line_start..].chars().take(column.saturating_sub(1)).map(char::len_utf8).sum::<usize>();
     let (heading, help) = if error.budget_breach().is_some() || why.contains("limit") {
         let limits = format!("{DEEPEST} levels, {MOST_VALUES} values and {} MiB of text", 4 * MOST_MEBIBYTES);
         ("the file is over a limit", format!("with its aliases expanded, it may have {limits}"))
@@ -140,7 +144,7 @@ fn explain(error: &serde_saphyr::Error, text: &str, report: &mut Report) {
         ("a file holds one flow", "move what follows `---` to a file of its own".into())
     } else if why.starts_with("tab") {
         // The parser points at the start of the block.
-        start += text[start..].find('\t').unwrap_or_default();
+        start = text[line_start..].find('\t').map_or(start, |tab| line_start + tab);
         ("this is not valid YAML", "indent with spaces".into())
     } else if text.trim_start().starts_with("```") {
         ("this is not valid YAML", "remove the Markdown fence around it".into())
