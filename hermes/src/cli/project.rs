@@ -80,15 +80,9 @@ pub(super) struct Driver {
 
 impl Driver {
     pub async fn open(config: Config, options: &Options) -> Result<Self> {
-        let (dsn, services) = (config.dsn.clone(), config.services.clone());
+        let services = config.services.clone();
         let (telemetry, signals) = (Telemetry::install(options, &services)?, Signals::listen()?);
-        Ok(Self {
-            runtime: config.into_builder().await?.open(dsn).await?,
-            services,
-            signals,
-            json: options.json,
-            telemetry,
-        })
+        Ok(Self { runtime: config.open().await?, services, signals, json: options.json, telemetry })
     }
 
     /// As [`open`](Self::open), for a command that is about one run and leaves the others in the store alone.

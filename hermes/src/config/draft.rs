@@ -1,9 +1,11 @@
 //! What the sections of a configuration fill in.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use futures_util::future::BoxFuture;
 use reqwest::Url;
 
@@ -14,7 +16,7 @@ use super::variables::Variables;
 use crate::card::{AgentCard, Directory};
 use crate::error::{Error, Result};
 use crate::flow::Flow;
-use crate::flow::finding::Span;
+use crate::flow::finding::{Source, Span};
 use crate::id::Name;
 use crate::runtime::{Runtime, RuntimeBuilder};
 use crate::serve::{Sender, Token};
@@ -30,10 +32,22 @@ pub(super) struct Draft<'a> {
     pub services: Services,
     /// Every name that is taken, even by an entry with a problem, so that it is not reported again as missing.
     pub names: BTreeSet<Name>,
+    /// Where each name is declared, for the mistakes that show only when the runtime is built.
+    pub places: HashMap<Name, Place>,
     /// The files that have been read, other than the configuration's own.
     pub files: Vec<PathBuf>,
     pub documents: Vec<Document<'a>>,
     pub errors: Vec<Error>,
+}
+
+/// It displays as a file and a line.
+pub(super) struct Place(Arc<Source>, Span);
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self(source, span) = self;
+        write!(f, "{}:{}", source.file, source.slice(Span { start: 0, end: span.start }).matches('\n').count() + 1)
+    }
 }
 
 /// What is set up around a runtime, and not in it.
@@ -63,8 +77,8 @@ pub(crate) struct Otlp {
 impl Draft<'_> {
     pub fn new(builder: RuntimeBuilder, variables: Arc<Variables>) -> Self {
         let (names, services) = (builder.names().into_iter().collect(), Services { variables, ..Services::default() });
-        let (dsn, flows, pending, files, documents, errors) = Default::default();
-        Self { builder, dsn, flows, pending, services, names, files, documents, errors }
+        let (dsn, flows, pending, places, files, documents, errors) = Default::default();
+        Self { builder, dsn, flows, pending, services, names, places, files, documents, errors }
     }
 
     pub fn build(&mut self, step: impl FnOnce(RuntimeBuilder) -> RuntimeBuilder) {
@@ -81,6 +95,7 @@ impl Draft<'_> {
     /// Takes a name, and reports it at `span` if it cannot be had.
     pub fn declare(&mut self, name: Name, span: Span, document: &mut Document) {
         document.accept(span, Directory::default().add_agent(&AgentCard::new(name.clone())));
+        self.places.extend(document.report.source.clone().map(|source| (name.clone(), Place(source, span))));
         if !self.names.insert(name.clone()) {
             let problem = document.report.add(span, format!("the name `{name}` is taken"));
             problem.help("agents, tools and flows share one namespace, so rename one of the two");

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use futures_util::future::try_join_all;
 
 use super::document::{Document, Purpose, Surroundings};
-use super::draft::{Draft, Pending, Services};
+use super::draft::{Draft, Pending, Place, Services};
 use super::files::all_or_every_error;
 use super::sections::{SECTIONS, Section};
 use super::variables::Variables;
@@ -32,6 +33,7 @@ pub struct Config {
     pub(crate) files: Vec<PathBuf>,
     /// The variables of secrets that were done without.
     pub(crate) unset: Vec<String>,
+    places: HashMap<Name, Place>,
     flows: Vec<Flow>,
     pending: Vec<Pending>,
 }
@@ -62,9 +64,13 @@ impl Config {
     }
 
     /// Makes the runtime, on the configured store.
-    pub async fn open(self) -> Result<Runtime> {
-        let dsn = self.dsn.clone();
-        self.into_builder().await?.open(dsn).await
+    pub async fn open(mut self) -> Result<Runtime> {
+        let (dsn, places) = (self.dsn.clone(), std::mem::take(&mut self.places));
+        let locate = |error: Error| match error.recipient().and_then(|name| places.get(name)) {
+            Some(place) => Error::new(error.kind(), format!("{error}\n --> {place}")),
+            None => error,
+        };
+        self.into_builder().await?.open(dsn).await.map_err(locate)
     }
 
     /// `store` is the one to use if the file names none.
@@ -105,8 +111,8 @@ impl Config {
         Ok(Self { unset, ..Self::from(draft) })
     }
 
-    fn from(Draft { builder, dsn, flows, pending, services, files, .. }: Draft) -> Self {
-        Self { builder, dsn: dsn.unwrap_or_default(), services, files, unset: Vec::new(), flows, pending }
+    fn from(Draft { builder, dsn, flows, pending, services, files, places, .. }: Draft) -> Self {
+        Self { builder, dsn: dsn.unwrap_or_default(), services, files, unset: Vec::new(), places, flows, pending }
     }
 }
 
@@ -123,12 +129,18 @@ impl Config {
 
     /// Whether a file is meant as a configuration, by its name or its keys.
     pub(crate) fn is_in(path: &Path) -> bool {
-        let surroundings = Surroundings { variables: &Variables::default(), purpose: Purpose::Inspect, folder: path };
-        let tree = Document::open(path, surroundings).ok().and_then(|(_, tree)| tree);
-        let has_key = |key: &str| tree.as_ref().is_some_and(|tree| tree.get(key).is_some());
+        // By its text, since one that is not even YAML must not be quoted as a flow is, secrets and all.
+        let text = crate::flow::file::yaml::read_text(path).unwrap_or_default();
+        let has_key =
+            |key: &str| text.lines().any(|line| line.split_once(':').is_some_and(|(it, _)| it.trim_end() == key));
         let is_flow = has_key("flow") || has_key("pipeline");
         !is_flow
             && (path.file_stem().is_some_and(|stem| stem == "hermes") || SECTIONS.iter().any(|(key, _)| has_key(key)))
+    }
+
+    /// Makes a runtime that is only looked at, so that every check is made and no store is.
+    pub(crate) async fn inspect(self) -> Result<Runtime> {
+        Self { dsn: "memory".into(), ..self }.open().await
     }
 
     /// Adds a flow, in place of any of its name.

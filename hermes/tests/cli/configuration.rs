@@ -123,3 +123,22 @@ fn a_name_can_be_taken_only_once() {
     let project = Project::new().with("flows/copy.yaml", crate::support::REVIEW);
     project.run(&["check"]).refused(&["flows/copy.yaml", "flows/review.yaml"]);
 }
+
+#[test]
+fn a_syntax_error_is_shown_on_its_line_whatever_the_file_is_called() {
+    let project =
+        Project::new().with("other.yaml", "# 茶\nmodels:\n  default: { api_key: hunter2, model: ${MODEL} }\n");
+
+    let ended = project.run(&["check", "other.yaml"]).refused(&["other.yaml:3:", "quotes"]);
+
+    assert!(!ended.stderr.contains("hunter2"), "{}", ended.stderr);
+}
+
+#[test]
+fn an_agent_that_cannot_work_is_refused_with_its_place() {
+    let project =
+        Project::new().with("hermes.yaml", "models: { default: { provider: echo } }\nagents:\n  a: { max_steps: 0 }");
+    project.run(&["check"]).refused(&["`max_steps`", "hermes.yaml:3"]);
+
+    Project::new().with("agents/blank.yaml", "").run(&["check"]).refused(&["`blank` is empty", "agents/blank.yaml"]);
+}

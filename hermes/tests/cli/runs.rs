@@ -147,3 +147,44 @@ fn a_trace_marks_the_path_that_the_run_waited_for() {
     assert_eq!(["quick", "slow", "last"].map(|step| row(step).starts_with('*')), [false, true, true], "{trace}");
     assert!(["█", "tokens in", "cost 0."].iter().all(|part| row("last").contains(part)), "{trace}");
 }
+
+#[test]
+fn a_replay_asks_a_remote_agent_again_only_from_its_step() {
+    let server = Server::replying(Some(r#"{"content": 7}"#));
+    let flow = "flow:\n  id: f\n  steps:\n    - { id: ask, agent: remote }\n";
+    let project = Project::new().configured(&server.as_agent("idempotent: true")).with("flows/f.yaml", flow);
+    project.run(&["run", "f", "--id", "a"]).expect(0);
+
+    let replayed = project.json(&["replay", "a"], 0);
+    assert!(replayed["output"] == 7 && replayed["request_id"] != "a", "{replayed}");
+    assert_eq!(server.requests.try_iter().count(), 1);
+
+    assert_eq!(project.run(&["replay", "a", "--from", "ask"]).expect(0).stdout, "7\n");
+    assert_eq!(server.requests.try_iter().count(), 1);
+    project.run(&["replay", "a", "--from", "aks"]).refused(&["`ask`"]);
+}
+
+#[test]
+fn export_gives_json_lines_and_prune_keeps_what_is_new_or_unfinished() {
+    let project = Project::new();
+    project.run(&["run", "hello", "--id", "done"]).expect(0);
+    project.run(&["run", "review", "--id", "open"]).expect(3);
+
+    let exported = project.run(&["export", "done"]).expect(0).stdout;
+    assert!(exported.contains("Hello, world!"));
+    assert!(exported.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()));
+
+    assert_eq!(project.json(&["prune"], 0)["deleted"], 0);
+    assert_eq!(project.json(&["prune", "--older-than", "0"], 0)["deleted"], 1);
+    assert_eq!(project.json(&["runs"], 0)[0]["request_id"], "open");
+}
+
+#[test]
+fn a_run_that_waits_notifies_before_the_command_exits() {
+    let chat = Server::replying(Some("{}"));
+    let project = Project::new().configured(&format!("notify: {{ url: \"{}\" }}", chat.url));
+
+    project.run(&["run", "review", "--id", "order-7"]).expect(3);
+
+    assert!(String::from_utf8_lossy(&chat.requests.try_recv().unwrap().body).contains("order-7"));
+}

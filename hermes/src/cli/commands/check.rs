@@ -39,7 +39,7 @@ impl Check {
         let others = all_or_every_error(files.iter().filter(|file| !is_read(file)).map(Flow::from_file))?;
         others.into_iter().for_each(|flow| config.put_flow(flow));
         let unset = std::mem::take(&mut config.unset);
-        let runtime = config.into_builder().await?.in_memory()?;
+        let runtime = config.inspect().await?;
         for name in &unset {
             note(format_args!("note: the variable `{name}` is not set, and a run will need it"));
         }

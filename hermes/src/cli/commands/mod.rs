@@ -4,9 +4,12 @@ mod approve;
 mod cancel;
 mod check;
 mod completions;
+mod export;
 mod init;
+mod prune;
 mod recipients;
 mod reject;
+mod replay;
 mod resolve;
 mod resume;
 mod run;
@@ -72,6 +75,12 @@ pub(super) enum Command {
     Resume(resume::Resume),
     /// Cancel a run
     Cancel(cancel::Cancel),
+    /// Run a stored run again, on its recorded results
+    Replay(replay::Replay),
+    /// Print a run as JSON Lines
+    Export(export::Export),
+    /// Delete old finished runs
+    Prune(prune::Prune),
     /// Run the engine, the HTTP API and the dashboard
     Serve(serve::Serve),
     /// Print a shell's completion script
@@ -97,6 +106,9 @@ impl Command {
             Self::Signal(command) => command.run(project).await,
             Self::Resume(command) => command.run(project).await,
             Self::Cancel(command) => command.run(project).await,
+            Self::Replay(command) => command.run(project).await,
+            Self::Export(command) => command.run(project).await,
+            Self::Prune(command) => command.run(project).await,
             Self::Serve(command) => command.run(project).await,
             Self::Completions(command) => command.run(CommandLine::command()),
         }

@@ -12,7 +12,7 @@ use crate::journal::brief;
 
 pub async fn list(project: Project, kind: RecipientKind) -> Result<Exit> {
     let json = project.options.json;
-    let runtime = project.load(Purpose::Inspect)?.into_builder().await?.in_memory()?;
+    let runtime = project.load(Purpose::Inspect)?.inspect().await?;
     let mut listings: Vec<_> = runtime.directory().listings().iter().filter(|listing| listing.kind == kind).collect();
     // hermes's own, which steps reach by `sleep` and `wait_for`.
     listings.retain(|listing| !listing.name.starts_with("hermes."));

@@ -4,6 +4,7 @@ mod agents;
 mod expose;
 mod flows;
 mod models;
+mod notify;
 mod persistence;
 mod policies;
 mod routing;
@@ -30,5 +31,6 @@ pub(super) const SECTIONS: &[Section] = &[
     ("runtime", runtime::read),
     ("expose", expose::read),
     ("serve", serve::read),
+    ("notify", notify::read),
     ("telemetry", telemetry::read),
 ];
