@@ -1,0 +1,70 @@
+//! A call to an agent over gRPC and over Redis, each beside a bare client that makes the same round trip.
+//!
+//! Both ends are in this process. `HERMES_TEST_REDIS_URL` names the Redis server.
+
+mod bare;
+
+use std::time::Duration;
+
+use hermes::prelude::*;
+use hermes::serve::{Expose, Token, Worker, listen};
+use hermes::transport::{GrpcAgent, Redis};
+use hermes_benches::{compare, payload, rate};
+use tokio::net::TcpListener;
+
+struct Echo;
+
+#[agent(name = "echo")]
+impl Echo {
+    async fn process(&self, input: Content) -> Result<Content> {
+        Ok(input)
+    }
+}
+
+fn expose() -> Result<Expose> {
+    Expose::new(Runtime::builder().agent(Echo).in_memory()?, ["echo"])
+}
+
+async fn hops(agent: impl Agent, callers: usize) -> Result<f64> {
+    let caller = Runtime::builder().agent(agent).in_memory()?;
+    let hop = move || {
+        let reply = caller.run_once("echo", payload());
+        async { assert_eq!(reply.await.expect("the agent answers").content["n"], 0) }
+    };
+    Ok(rate(callers, hop).await)
+}
+
+async fn grpc(callers: usize) -> Result<f64> {
+    let (listener, token) = (TcpListener::bind("127.0.0.1:0").await?, Token::generate());
+    let agent = GrpcAgent::new("echo", &listener.local_addr()?.to_string())?.token(token.reveal())?;
+    tokio::spawn(listen(listener, expose()?.token(token).grpc_router(), std::future::pending()));
+    hops(agent, callers).await
+}
+
+async fn redis(url: &str, callers: usize) -> Result<f64> {
+    let namespace = format!("hops-{}", Id::generate());
+    // Replies are recorded as ever, and do not stay on the server for an hour.
+    let worker =
+        Worker::new(expose()?, Redis::connect_in(url, &namespace).await?).keep_replies(Duration::from_secs(10));
+    let worker = tokio::spawn(worker.run(std::future::pending()));
+    let hops = hops(Redis::connect_in(url, &namespace).await?.agent("echo"), callers).await;
+    worker.abort();
+    hops
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let url = std::env::var("HERMES_TEST_REDIS_URL").map_err(|_| anyhow::anyhow!("set HERMES_TEST_REDIS_URL"))?;
+    for callers in [1, 64] {
+        let what = |transport| format!("{transport} hop, {callers} at once");
+        compare(&what("gRPC"), "hops/s", grpc(callers).await?, "bare tonic", bare::grpc(callers).await?);
+        compare(
+            &what("Redis"),
+            "hops/s",
+            redis(&url, callers).await?,
+            "bare streams",
+            bare::redis(&url, callers).await?,
+        );
+    }
+    Ok(())
+}
