@@ -60,7 +60,7 @@ def answer(lane: str, entry: bytes, fields: dict[bytes, bytes]) -> None:
         message = f"{NAMESPACE}:message:{NAME}:{tenant}:{request['message_id']}"
     except (AttributeError, KeyError, ValueError) as error:
         reply = json.dumps({"error": {"kind": "bad_input", "message": repr(error)}})
-        done.xadd(f"{NAMESPACE}:dead:{NAME}", {"reason": repr(error), **fields}, maxlen=10_000)
+        done.xadd(f"{NAMESPACE}:dead:{NAME}", {b"reason": repr(error).encode(), **fields}, maxlen=10_000)
     else:
         reply = db.hget(message, "reply") or run(request.get("content"))
         done.hset(message, "reply", reply).expire(message, 3600)
@@ -78,16 +78,19 @@ def run(content: Any) -> str:
 
 
 def serve() -> None:
-    # Starting from "0" gives this worker's own entries that an outage left unanswered.
-    start = "0"
+    register()
+    read("0")  # this worker's own entries, which an outage left unanswered
     while True:
         for lane in LANES:
             for entry, fields in db.xautoclaim(lane, "workers", WORKER, LEASE_SECONDS * 1000, count=1)[1]:
                 answer(lane, entry, fields)
-        for lane, entries in db.xreadgroup("workers", WORKER, dict.fromkeys(LANES, start), count=1, block=1000):
-            for entry, fields in entries:
-                answer(lane, entry, fields)
-        start = ">"
+        read(">", count=1, block=1000)
+
+
+def read(start: str, **limits: int) -> None:
+    for lane, entries in db.xreadgroup("workers", WORKER, dict.fromkeys(LANES, start), **limits):
+        for entry, fields in entries:
+            answer(lane, entry, fields)
 
 
 if __name__ == "__main__":
@@ -95,7 +98,6 @@ if __name__ == "__main__":
     threading.Thread(target=keep_leases, daemon=True).start()
     while True:
         try:
-            register()
             serve()
         except redis.RedisError as error:
             print(error)

@@ -11,7 +11,6 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use hermes::prelude::*;
 use hermes::testing::{ScriptedAgent, TestContext, check_transport};
 use hermes::transport::HttpAgent;
-use hermes::{ErrorKind, MessageEnvelope, Status};
 
 use super::support::*;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hermes::prelude::*;
 use hermes::serve::{Expose, Sender, Token};
 use hermes::testing::ScriptedAgent;
-use hermes::{Budget, ErrorKind, MessageEnvelope};
+use hermes::transport::HttpAgent;
 use reqwest::RequestBuilder;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
@@ -110,6 +110,19 @@ async fn a_request_survives_its_connection() {
     drop(connection);
     tokio::time::pause();
     assert_eq!(runtime.wait("remote:m").await.unwrap().content, json!(7));
+}
+
+#[tokio::test]
+async fn a_request_that_a_shutdown_cuts_off_counts_as_a_lost_connection() {
+    let (began, mut beginnings) = mpsc::unbounded_channel();
+    let server = Runtime::builder().agent(Slow(began)).shutdown_grace(Duration::ZERO).in_memory().unwrap();
+    let url = format!("http://{}/call/slow", serve(expose(&server, "slow").router()).await);
+    let caller = runtime_of(HttpAgent::new("slow", &url).unwrap().token(TOKEN).unwrap());
+    let run = caller.start("slow", json!(1)).await.unwrap();
+    beginnings.recv().await;
+    server.shutdown().await.unwrap();
+    let error = run.wait().await.unwrap_err();
+    assert_eq!((error.kind(), error.is_in_doubt()), (ErrorKind::ConnectionLost, true), "{error}");
 }
 
 #[tokio::test]

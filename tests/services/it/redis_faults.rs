@@ -6,6 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use hermes::prelude::*;
+use hermes::serve::{Expose, Worker};
+use hermes::store::MemoryStore;
+use hermes::testing::ScriptedTool;
 use hermes::transport::Redis;
 use redis::cmd;
 
@@ -57,6 +60,44 @@ async fn a_worker_that_is_told_to_stop_answers_what_it_has() {
     worker(&space.redis, job.clone()).run(stop).await.unwrap();
     assert_eq!(run.wait().await.unwrap().content, json!(1));
     assert_eq!(space.redis.agents().await.unwrap()[0].workers, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn a_worker_whose_runtime_shuts_down_leaves_its_entry_to_another() {
+    let (space, job) = (Space::new().await, Gated::shut());
+    let runtime = Runtime::builder().agent(job.clone()).shutdown_grace(Duration::ZERO).in_memory().unwrap();
+    let first = launch(Worker::new(Expose::new(runtime.clone(), ["job"]).unwrap(), space.redis.clone()).lease(LEASE));
+    let run = space.caller("job").start("job", json!(1)).await.unwrap();
+    job.called(1).await;
+    runtime.shutdown().await.unwrap();
+    first.await.unwrap();
+
+    launch(worker(&space.redis, job.open()));
+    assert_eq!(run.wait().await.unwrap().content, json!(1));
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn a_takeover_repeats_no_effect_when_workers_share_a_store() {
+    let (space, store, pay) = (Space::new().await, MemoryStore::new(), ScriptedTool::new("pay"));
+    let serve = async |job: &Gated| {
+        let flow = Flow::new("order").then("pay").then("job");
+        let builder = Runtime::builder().tool(pay.clone()).agent(job.clone()).flow(flow);
+        let runtime = builder.shutdown_grace(Duration::ZERO).store(store.clone()).await.unwrap();
+        let worker = Worker::new(Expose::new(runtime.clone(), ["order"]).unwrap(), space.redis.clone());
+        (runtime, launch(worker.lease(LEASE)))
+    };
+    let stuck = Gated::shut();
+    let (runtime, first) = serve(&stuck).await;
+    let run = space.caller("order").start("order", json!({})).await.unwrap();
+    stuck.called(1).await;
+    first.abort();
+    runtime.shutdown().await.unwrap();
+
+    let _second = serve(&Gated::shut().open()).await;
+    run.wait().await.unwrap();
+    assert_eq!(pay.calls(), 1);
 }
 
 #[tokio::test]

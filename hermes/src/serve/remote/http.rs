@@ -72,7 +72,7 @@ async fn read(expose: &Expose, name: String, request: Request) -> Result<Message
     Ok(envelope)
 }
 
-/// What a recipient answered is a success for HTTP, even if it is a failure. Any other error kept the request from it.
+/// However a run ends, that is a success for HTTP. Any other status says that the request reached no recipient.
 fn status_of(error: &Error) -> StatusCode {
     match error.kind() {
         _ if error.recipient().is_some() => StatusCode::OK,
@@ -82,7 +82,6 @@ fn status_of(error: &Error) -> StatusCode {
         ErrorKind::Conflict => StatusCode::CONFLICT,
         ErrorKind::Limit => StatusCode::PAYLOAD_TOO_LARGE,
         ErrorKind::Unreachable => StatusCode::SERVICE_UNAVAILABLE,
-        ErrorKind::Shutdown | ErrorKind::Store => StatusCode::BAD_GATEWAY,
         _ => StatusCode::OK,
     }
 }

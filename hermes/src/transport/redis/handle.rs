@@ -50,6 +50,8 @@ impl Redis {
     }
 
     /// Whatever any worker serves, now or later, for [`RuntimeBuilder::fallback`](crate::RuntimeBuilder::fallback).
+    ///
+    /// Its own name is `redis:workers`.
     pub fn workers(&self) -> impl Agent + use<> {
         Workers { redis: self.clone(), known: RwLock::default() }
     }
@@ -102,7 +104,8 @@ impl Workers {
 #[async_trait]
 impl Agent for Workers {
     fn card(&self) -> AgentCard {
-        let card = AgentCard::new("workers").description("Whatever workers serve through Redis, each by its own name.");
+        let card =
+            AgentCard::new("redis:workers").description("Whatever workers serve through Redis, each by its own name.");
         AgentCard { nature: Nature::Remote { idempotent: true }, ..card }
     }
 
