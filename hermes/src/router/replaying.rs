@@ -58,7 +58,9 @@ pub(super) fn play(tree: &Tree, job: &Job, id: Id, asked: &Content, cue: Cue) ->
 pub(super) async fn ask_before_effect(frame: &Frame, job: &Job) -> Result<Option<Reply>, Halt> {
     let Some(playback) = frame.tree.playback.get().filter(|_| job.kind != CallKind::Wait) else { return Ok(None) };
     playback.seal(job.kind)?;
-    if !matches!(job.kind, CallKind::Effect | CallKind::Start) || job.found.record.as_deref().is_some_and(was_let_go) {
+    // A remote agent may be safe to repeat only because it knows a `message_id`, and a replay's are new.
+    let takes_effect = matches!(job.kind, CallKind::Effect | CallKind::Start | CallKind::Remote);
+    if !takes_effect || job.found.record.as_deref().is_some_and(was_let_go) {
         return Ok(None);
     }
     instead(ask(frame, WaitReason::Unrecorded, None, || false).await?)

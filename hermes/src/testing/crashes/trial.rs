@@ -126,9 +126,11 @@ impl<'a> Trial<'a> {
             _ if self.answered.contains(&wait.id) => return Ok(true),
             WaitReason::Approval { .. } => (self.scenario.decide)(runtime, wait).await,
             WaitReason::InDoubt => runtime.resolve(&wait.id, self.effects.truth_about(&wait.message_id)).await,
-            WaitReason::Diverged { output, .. } => {
+            WaitReason::Diverged { call, output, .. } => {
                 self.diverged.push(wait.clone());
-                runtime.resolve(&wait.id, output.clone().map_or(Answer::Repeat, Answer::Use)).await
+                let earlier = runtime.trace(&wait.request_id).await?.calls()[*call as usize].message_id.clone();
+                let answer = output.clone().map_or_else(|| self.effects.truth_about(&earlier), Answer::Use);
+                runtime.resolve(&wait.id, answer).await
             }
             WaitReason::Event { name } => {
                 let Some(index) = self.unsent.iter().position(|(unsent, _)| unsent == name) else { return Ok(false) };
