@@ -2,10 +2,12 @@
 
 mod agents;
 mod api;
+mod approvals;
 mod cli;
 mod flows;
 mod macros;
 mod providers;
+mod replay;
 mod runtime;
 mod stores;
 mod transports;
