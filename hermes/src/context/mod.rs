@@ -152,6 +152,16 @@ impl Context {
         self.0.attempt()
     }
 
+    /// The size limit of a call's input or output, for a transport to bound what it reads.
+    pub fn max_content_bytes(&self) -> usize {
+        self.0.max_content_bytes()
+    }
+
+    /// For a transport: says whether its request waits in a queue elsewhere, which no timeout counts.
+    pub fn set_queued(&self, queued: bool) {
+        self.0.set_queued(queued);
+    }
+
     fn send<O, I, A: Takes<I>>(&self, to: A, input: I, mode: Mode) -> Call<O> {
         Call::new(self.0.clone(), to.to_name(), A::encode(input), mode)
     }
