@@ -1,4 +1,4 @@
-//! Audits a folder's Markdown for broken links and anchors: `cargo run --bin audit -- FOLDER [STORE]`.
+//! Audits a folder's Markdown for broken links and anchors: `audit FOLDER [STORE]`.
 //!
 //! Kill it and run it again, and it goes on from where it was.
 
