@@ -24,7 +24,10 @@ fn chain_in_yaml(steps: usize) -> String {
         let inputs = format!("{{ n: '{{{{ {before}.n }}}}', text: '{{{{ {before}.text }}}}' }}");
         format!("    - {{ id: s{at}, agent: bump, when: {before}.n > 0, inputs: {inputs} }}\n")
     };
-    format!("flow:\n  id: chain\n  steps:\n    - {{ id: s0, agent: bump }}\n{}", (1..steps).map(step).collect::<String>())
+    format!(
+        "flow:\n  id: chain\n  steps:\n    - {{ id: s0, agent: bump }}\n{}",
+        (1..steps).map(step).collect::<String>()
+    )
 }
 
 fn chain_in_code(steps: usize) -> Flow {

@@ -259,8 +259,8 @@ impl Host for Engine {
         let run = self.open_run(birth).unwrap_or_else(|live| live);
         async move {
             let accepted = run.until(State::acceptance).await;
-            if !accepted && self.is_closing() {
-                // Nothing shows that it was written. The caller is about to be suspended, and will ask again.
+            if !accepted && run.check(|state| matches!(state.end, Some(End::Suspended))) {
+                // Nothing shows that it was written. The caller is about to end too, and its replay will ask again.
                 std::future::pending::<()>().await;
             }
         }

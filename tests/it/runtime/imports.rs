@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 /// From the ground up, with whether the modules of a floor may use each other.
-const FLOORS: [(&[&str], bool); 9] = [
+const FLOORS: [(&[&str], bool); 10] = [
     (
         &[
             "envelope", "error", "policy", "budget", "card", "chat", "secret", "id", "time", "content", "address",
@@ -19,7 +19,8 @@ const FLOORS: [(&[&str], bool); 9] = [
     (&["router", "orchestrator", "agents", "tools", "providers", "transport"], false),
     (&["run"], false),
     (&["runtime"], false),
-    (&["serve", "config", "testing"], false),
+    (&["serve", "notify", "testing"], false),
+    (&["config"], false),
     (&["cli", "prelude", "__private"], false),
 ];
 
