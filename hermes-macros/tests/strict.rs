@@ -19,6 +19,14 @@ pub mod library {
         Count(left.0 + right)
     }
 
+    /// You count.
+    #[agent(model = "default", input = Vec<Count>, output = Count, tools(Add), budget(tokens = 900, cost = 1))]
+    pub struct Accountant;
+
+    /// You greet.
+    #[agent(model = "default", handoffs(Accountant), temperature = 1)]
+    pub struct Greeter;
+
     /// Holds a number.
     pub struct Counter(pub u32);
 

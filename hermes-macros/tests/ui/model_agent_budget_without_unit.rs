@@ -1,0 +1,8 @@
+use hermes::prelude::*;
+
+#[agent(model = "default", budget = 500)]
+struct Writer;
+
+fn main() {
+    Runtime::builder().agent(Writer).flow(Flow::new("write").then(Writer)).in_memory().unwrap();
+}

@@ -1,0 +1,11 @@
+use hermes::prelude::*;
+
+struct Writer;
+
+#[agent(model = "default")]
+impl Writer {
+    async fn process(&self) {}
+}
+
+fn main() {
+}

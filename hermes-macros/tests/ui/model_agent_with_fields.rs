@@ -1,0 +1,9 @@
+use hermes::prelude::*;
+
+#[agent(model = "default")]
+struct Writer {
+    style: String,
+}
+
+fn main() {
+}
