@@ -62,8 +62,10 @@ impl<F: for<'a> Borrowing<'a> + Send + Sync + 'static> Instructions<()> for F {
     }
 }
 
+type Compute = dyn for<'a> Fn(&'a Context) -> BoxFuture<'a, Result<String>> + Send + Sync;
+
 #[derive(Clone)]
-pub(super) struct Computed(Arc<dyn for<'a> Fn(&'a Context) -> BoxFuture<'a, Result<String>> + Send + Sync>);
+pub(super) struct Computed(Arc<Compute>);
 
 impl Computed {
     pub fn new<Form>(function: impl Instructions<Form>) -> Self {

@@ -41,9 +41,11 @@ struct Script {
     requests: Vec<ChatRequest>,
 }
 
+type Responder = dyn Fn(&ChatRequest) -> Result<ChatResponse> + Send + Sync;
+
 #[derive(Clone)]
 enum Entry {
-    Respond(Arc<dyn Fn(&ChatRequest) -> Result<ChatResponse> + Send + Sync>),
+    Respond(Arc<Responder>),
     FailAfter(String, Error),
     Hang,
 }
