@@ -1,3 +1,5 @@
+mod tools;
+
 use hermes::flow::Step;
 use hermes::prelude::*;
 use peers::*;
@@ -73,6 +75,7 @@ async fn main() {
             let runtime = leak(chain(STEPS).open(data_file().to_str().unwrap()).await.unwrap());
             PEER.chain("durable", "wal/full", run_chain(runtime, STEPS)).await;
         }
+        "tools" => tools::measure(&PEER).await,
         "parked" => PEER.parked("memory", run_chain(leak(chain(1).in_memory().unwrap()), 1)).await,
         other => panic!("no workload {other}"),
     }
