@@ -45,8 +45,7 @@ impl Tally {
             match (&event.change, calls.get_mut(event.call as usize)) {
                 (Change::Opened(_), _) => self.runs_opened += u64::from(is_new),
                 (Change::Called(calling), None) => {
-                    let is_delivered = !matches!(calling.kind, CallKind::Record | CallKind::Decision | CallKind::Start);
-                    calls.push((is_delivered.then(|| key(&calling.recipient)).flatten(), None));
+                    calls.push((is_delivered(calling.kind).then(|| key(&calling.recipient)).flatten(), None));
                 }
                 (Change::Spent(spent), Some((Some(name), _))) if is_new => {
                     self.recipients.entry((*name).clone()).or_default().spent += **spent;
@@ -67,6 +66,11 @@ impl Tally {
             }
         }
     }
+}
+
+/// Whether a call reaches the recipient that it names.
+pub(crate) fn is_delivered(kind: CallKind) -> bool {
+    !matches!(kind, CallKind::Record | CallKind::Decision | CallKind::Start | CallKind::Wait)
 }
 
 impl Figures {

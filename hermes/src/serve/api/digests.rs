@@ -12,9 +12,10 @@ use utoipa::ToSchema;
 
 use super::schemas;
 use crate::budget::Spending;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::id::{Id, Name};
-use crate::journal::{CallKind, CallTrace, RunFilter, RunSummary, Status, Trace, brief};
+use crate::journal::tally::is_delivered;
+use crate::journal::{Change, Event, RunFilter, RunSummary, Status, Trace, brief};
 use crate::runtime::Runtime;
 use crate::time::Timestamp;
 
@@ -68,9 +69,9 @@ impl Digests {
                 digests.push(digest.clone());
                 continue;
             }
-            let digest = match runtime.trace(&run.request_id).await {
+            let digest = match runtime.engine.journal(&run.request_id).await {
                 Err(pruned) if pruned.kind() == ErrorKind::NotFound => continue,
-                trace => Arc::new(Digest::new(run, &trace?)),
+                events => Arc::new(Digest::new(run, &events?)),
             };
             known.insert(digest.run.request_id.clone(), digest.clone());
             digests.push(digest);
@@ -97,11 +98,30 @@ async fn list(runtime: &Runtime, since: Timestamp, limit: usize) -> Result<Vec<R
 }
 
 impl Digest {
-    fn new(run: RunSummary, trace: &Trace) -> Self {
-        let mut attempts = HashMap::<Name, Attempts>::default();
-        let is_delivered = |call: &&CallTrace| !matches!(call.kind, CallKind::Record | CallKind::Start);
-        for call in trace.calls().iter().filter(is_delivered).filter(|call| call.attempts > 0) {
-            attempts.entry(call.recipient.clone()).or_default().merge(&Attempts::of(call, &run.request_id));
+    fn new(run: RunSummary, events: &[Event]) -> Self {
+        let trace = Trace::new(run.request_id.clone(), events);
+        let (mut attempts, mut began) = (HashMap::<Name, Attempts>::default(), HashMap::default());
+        for event in events {
+            let Some(call) = trace.calls().get(event.call as usize).filter(|call| is_delivered(call.kind)) else {
+                continue;
+            };
+            let ended = match &event.change {
+                Change::Started => {
+                    began.insert(event.call, event.at);
+                    continue;
+                }
+                Change::Succeeded { .. } => {
+                    let busy = began.remove(&event.call).map_or(Duration::ZERO, |began| event.at.since(began));
+                    Attempts { succeeded: 1, busy, last_success: Some(event.at), ..Attempts::default() }
+                }
+                Change::Retrying { error, .. } | Change::Failed { error, .. } => {
+                    let (request_id, message) = (run.request_id.clone(), brief(&error.message()));
+                    let last_failure = Some(Arc::new(Failure { at: event.at, request_id, message }));
+                    Attempts { failed: 1, last_failure, ..Attempts::default() }
+                }
+                _ => continue,
+            };
+            attempts.entry(call.recipient.clone()).or_default().merge(&ended);
         }
         let owned = |(name, spent): (&str, Spending)| (Name::new(name), spent);
         Self {
@@ -115,23 +135,6 @@ impl Digest {
 }
 
 impl Attempts {
-    fn of(call: &CallTrace, run: &Id) -> Self {
-        let last = |is_wanted: fn(Status) -> bool| call.states.iter().rfind(|it| is_wanted(it.0)).map(|it| it.1);
-        let is_failure = |status| matches!(status, Status::Retry | Status::Failed | Status::Timeout);
-        let (last_success, began) = (last(|it| it == Status::Success), last(|it| it == Status::Running));
-        let error = call.error.as_ref().filter(|_| is_failure(call.status)).or(call.retried.last());
-        let failure = |(at, error): (_, &Error)| {
-            Arc::new(Failure { at, request_id: run.clone(), message: brief(&error.message()) })
-        };
-        Self {
-            succeeded: last_success.is_some().into(),
-            failed: call.states.iter().filter(|(status, _)| is_failure(*status)).count() as u64,
-            busy: last_success.zip(began).map_or(Duration::ZERO, |(ended, began)| ended.since(began)),
-            last_success,
-            last_failure: last(is_failure).zip(error).map(failure),
-        }
-    }
-
     pub fn merge(&mut self, other: &Self) {
         self.succeeded += other.succeeded;
         self.failed += other.failed;

@@ -29,6 +29,11 @@ impl Problem {
         Error::new(ErrorKind::BadInput, cause).into()
     }
 
+    /// An answer that does not suit its wait is well formed, and at odds with the state of the run.
+    pub fn of_answer(error: Error) -> Self {
+        if error.kind() == ErrorKind::BadInput { Self { status: StatusCode::CONFLICT, error } } else { error.into() }
+    }
+
     pub fn not_found(cause: impl Into<BoxError>) -> Self {
         Error::new(ErrorKind::NotFound, cause).into()
     }

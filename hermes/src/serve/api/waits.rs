@@ -103,7 +103,12 @@ fn null_is_given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Va
 pub(super) async fn approve(app: App, Path(WaitPath { id }): Path<WaitPath>, Body(approval): Body<Approval>) -> Done {
     let decide = approval.by.into_iter().fold(app.runtime.approve(id), |decide, by| decide.by(by));
     let decide = approval.reason.into_iter().fold(decide, |decide, reason| decide.reason(reason));
-    approval.content.into_iter().fold(decide, |decide, edited| decide.content(edited)).await?;
+    approval
+        .content
+        .into_iter()
+        .fold(decide, |decide, edited| decide.content(edited))
+        .await
+        .map_err(Problem::of_answer)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -123,7 +128,7 @@ pub(super) struct Rejection {
 )]
 pub(super) async fn reject(app: App, Path(WaitPath { id }): Path<WaitPath>, Body(rejection): Body<Rejection>) -> Done {
     let decide = app.runtime.reject(id, rejection.reason.unwrap_or_else(|| "no reason was given".into()));
-    rejection.by.into_iter().fold(decide, |decide, by| decide.by(by)).await?;
+    rejection.by.into_iter().fold(decide, |decide, by| decide.by(by)).await.map_err(Problem::of_answer)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -150,7 +155,7 @@ pub(super) async fn resolve(app: App, Path(WaitPath { id }): Path<WaitPath>, Bod
         Resolution::Use { result } => Answer::result(result),
         Resolution::Fail { message } => Answer::Fail(message),
     };
-    app.runtime.resolve(id, answer).await?;
+    app.runtime.resolve(id, answer).await.map_err(Problem::of_answer)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -159,6 +164,7 @@ pub(super) async fn resolve(app: App, Path(WaitPath { id }): Path<WaitPath>, Bod
 #[serde(deny_unknown_fields)]
 pub(super) struct Signal {
     /// The name that the run waits for.
+    #[schema(max_length = 256)]
     name: String,
     /// Any JSON.
     #[serde(default)]
