@@ -1,1 +1,7 @@
-//! Tests of api.
+mod events;
+mod figures;
+mod flows;
+mod safety;
+mod support;
+mod tasks;
+mod waits;
