@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
-import { api, BASE, launch, reached, start, task, TOKEN, visit } from "./support.mjs";
+import { api, BASE, launch, processorClock, reached, start, task, TOKEN, visit } from "./support.mjs";
 
 const browser = await launch();
 after(() => browser.close());
@@ -167,18 +167,16 @@ for (const [flow, input, boxes] of [
     await heading(page, "Success");
     if (flow === "wide") await button(page, "Expand each").click();
 
-    const frames = await page.locator(".waterfall .scroller").evaluate(async (scroller) => {
-      const times = [];
-      for (let frame = 0; frame < 200; frame++) {
+    const processorTime = await processorClock(page);
+    const began = await processorTime();
+    await page.locator(".waterfall .scroller").evaluate(async (scroller) => {
+      for (let frame = 0; frame < 100; frame++) {
         scroller.scrollTop += 120;
-        times.push(await new Promise(requestAnimationFrame));
+        await new Promise(requestAnimationFrame);
       }
       scroller.scrollTop = scroller.scrollHeight;
-      return times
-        .slice(1)
-        .map((time, index) => time - times[index])
-        .sort((a, b) => a - b);
     });
+    const perFrame = ((await processorTime()) - began) / 100;
 
     await page
       .locator(".lane")
@@ -186,7 +184,7 @@ for (const [flow, input, boxes] of [
       .waitFor();
     assert.equal(await page.locator(".box").count(), boxes);
     assert.ok((await page.locator("*").count()) < 2000);
-    t.diagnostic(`frames while scrolling: median ${frames[100].toFixed(1)} ms, 95% ${frames[190].toFixed(1)} ms`);
+    t.diagnostic(`${perFrame.toFixed(1)} ms of the main thread for each frame of scrolling`);
     await page.reload();
     await button(page, "Events").click();
     await page.getByText("The latest 50 events").waitFor();

@@ -60,3 +60,11 @@ export async function visit(browser, fragment, drive, { signedIn = true, ...opti
     assert.deepEqual(faults, []);
   }
 }
+
+/** Reads how many milliseconds of processor time the page's main thread has had. Other load barely changes that. */
+export async function processorClock(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  const metrics = async () => (await session.send("Performance.getMetrics")).metrics;
+  return async () => 1e3 * (await metrics()).find(({ name }) => name === "TaskDuration").value;
+}

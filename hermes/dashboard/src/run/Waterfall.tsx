@@ -2,7 +2,7 @@
 
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown, ChevronRight, CircleCheck } from "lucide-react";
-import { useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
+import { memo, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
 import { compact, count, duration, shortName, tokens } from "../lib/format";
 import { type Call, isFinished } from "../lib/types";
 import { KindIcon, StatusIcon, toneOf } from "../ui/marks";
@@ -19,7 +19,8 @@ export function Waterfall({ tree, now, selected, onlyTrouble, onSelect }: Props)
   const [opened, setOpened] = useState<ReadonlyMap<string, boolean>>(new Map());
   const rows = useMemo(() => rowsOf(tree, { opened, selected, onlyTrouble }), [tree, opened, selected, onlyTrouble]);
   const lulls = useMemo(() => lullsOf(tree.calls), [tree]);
-  const scale = scaleOf(lulls, now);
+  const scale = useMemo(() => scaleOf(lulls, now), [lulls, now]);
+  const toggle = useCallback((row: Row) => setOpened((opened) => new Map(opened).set(row.key, !row.open)), []);
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count: rows.length,
@@ -50,8 +51,7 @@ export function Waterfall({ tree, now, selected, onlyTrouble, onSelect }: Props)
           {list.getVirtualItems().map(({ index, start }) => {
             const row = rows[index];
             if (!row) return null;
-            const toggle = () => setOpened(new Map(opened).set(row.key, !row.open));
-            const pick = row.group ? toggle : () => onSelect(row.call.number);
+            const pick = () => (row.group ? toggle(row) : onSelect(row.call.number));
             const className = row.key === `${selected}` ? "lane selected" : "lane";
             return (
               <div key={row.key} className={className} style={{ top: start }} onClick={pick}>
@@ -66,7 +66,10 @@ export function Waterfall({ tree, now, selected, onlyTrouble, onSelect }: Props)
   );
 }
 
-function Lane({ row, now, scale, toggle }: { row: Row; now: number; scale: Scale; toggle: () => void }) {
+type LaneProps = { row: Row; now: number; scale: Scale; toggle: (row: Row) => void };
+
+/** Scrolling renders only the rows that come into view. */
+const Lane = memo(function Lane({ row, now, scale, toggle }: LaneProps) {
   const { call, group, label, open } = row;
   const calls = group ?? [call];
   const [start, end] = spanOf(calls, now);
@@ -82,7 +85,7 @@ function Lane({ row, now, scale, toggle }: { row: Row; now: number; scale: Scale
           <button
             aria-label={`Expand ${label}`}
             aria-expanded={open}
-            onClick={(event) => (event.stopPropagation(), toggle())}
+            onClick={(event) => (event.stopPropagation(), toggle(row))}
           >
             {open ? <ChevronDown /> : <ChevronRight />}
           </button>
@@ -105,7 +108,7 @@ function Lane({ row, now, scale, toggle }: { row: Row; now: number; scale: Scale
       </div>
     </>
   );
-}
+});
 
 /** A bar for each state that the call was in. An attempt takes the colour of how it ended. */
 function stretchesOf(call: Call, now: number) {

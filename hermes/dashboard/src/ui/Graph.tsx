@@ -67,7 +67,7 @@ function BoxNode({ data: box, sourcePosition, targetPosition, isConnectable }: N
 }
 
 const NODE_TYPES = { box: BoxNode };
-const FIT = { padding: 0.06, maxZoom: 1 };
+const FIT = { padding: "20px", maxZoom: 1 } as const;
 
 function Canvas({ boxes, downward = false, onSelect, onLink, onPickLink, pickedLink }: Props) {
   const shape = JSON.stringify(boxes.map((box) => box.after));
