@@ -183,7 +183,7 @@ for (const [flow, input, boxes] of [
       .getByText(flow === "long" ? "echo_10000" : "each[9999]")
       .waitFor();
     assert.equal(await page.locator(".box").count(), boxes);
-    assert.ok((await page.locator("*").count()) < 2000);
+    assert.ok((await page.locator(".lane").count()) < 50);
     t.diagnostic(`${perFrame.toFixed(1)} ms of the main thread for each frame of scrolling`);
     await page.reload();
     await button(page, "Events").click();
