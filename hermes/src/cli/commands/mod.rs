@@ -19,6 +19,7 @@ mod serve;
 mod signal;
 mod trace;
 mod waits;
+mod worker;
 
 use clap::CommandFactory;
 
@@ -83,6 +84,8 @@ pub(super) enum Command {
     Prune(prune::Prune),
     /// Run the engine, the HTTP API and the dashboard
     Serve(serve::Serve),
+    /// Serve the exposed recipients over Redis
+    Worker(worker::Worker),
     /// Print a shell's completion script
     Completions(completions::Completions),
 }
@@ -110,6 +113,7 @@ impl Command {
             Self::Export(command) => command.run(project).await,
             Self::Prune(command) => command.run(project).await,
             Self::Serve(command) => command.run(project).await,
+            Self::Worker(command) => command.run(project).await,
             Self::Completions(command) => command.run(CommandLine::command()),
         }
     }

@@ -55,7 +55,7 @@ async fn serve(
     if !expose.is_empty() {
         let exposed = Expose::new(runtime.clone(), expose)?.token(token.clone());
         let exposed = callers.iter().cloned().fold(exposed, |exposed, (sender, token)| exposed.sender(sender, token));
-        router = exposed.router().fallback_service(router);
+        router = exposed.router().merge(exposed.grpc_router()).fallback_service(router);
     }
 
     let (address, made) = (listener.local_addr()?, given.is_none().then(|| token.reveal()));

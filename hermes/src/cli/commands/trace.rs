@@ -14,13 +14,21 @@ pub struct Trace {
     /// Show the start of each call's input and output. `--json` gives them whole
     #[arg(long)]
     content: bool,
+    /// List who called which tool with what, what was refused, and who approved
+    #[arg(long, conflicts_with = "content")]
+    audit: bool,
 }
 
 impl Trace {
     pub async fn run(self, project: Project) -> Result<Exit> {
         let runtime = project.observe().await?;
         let trace = runtime.trace(find_run(&runtime, &self.id).await?).await?;
-        if project.options.json { print_json(&trace) } else { print(waterfall(&trace, self.content)) }?;
+        match (self.audit, project.options.json) {
+            (true, true) => print_json(&trace.audit()),
+            (true, false) => trace.audit().iter().try_for_each(print),
+            (false, true) => print_json(&trace),
+            (false, false) => print(waterfall(&trace, self.content)),
+        }?;
         Ok(Exit::Done)
     }
 }

@@ -1,8 +1,5 @@
 //! `routing:` the agents that live in other processes.
 
-use crate::config::document::Document;
-use crate::config::draft::Draft;
-use crate::flow::file::tree::Tree;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -11,13 +8,16 @@ use serde_json::{Map, Value};
 
 use crate::card::AgentCard;
 use crate::config::decode::place_of;
+use crate::config::document::Document;
+use crate::config::draft::Draft;
 use crate::config::secret::Secret;
-use crate::flow::file::tree::Entry;
+use crate::error::Result;
+use crate::flow::file::tree::{Entry, Tree};
 use crate::id::Name;
 use crate::policy::{Policy, RetryPolicy};
 use crate::runtime::RuntimeBuilder;
 use crate::time::optional_duration;
-use crate::transport::{HttpAgent, RemoteAgent, Transport};
+use crate::transport::{GrpcAgent, HttpAgent, Redis, RemoteAgent, Transport};
 
 #[derive(Deserialize)]
 struct Route {
@@ -25,8 +25,7 @@ struct Route {
     kind: Kind,
     endpoint: Option<Secret>,
     token: Option<Secret>,
-    #[serde(default)]
-    idempotent: bool,
+    idempotent: Option<bool>,
     remote_name: Option<Name>,
     #[serde(default)]
     description: String,
@@ -45,6 +44,8 @@ struct Route {
 enum Kind {
     Local,
     Http,
+    Grpc,
+    Redis,
 }
 
 pub fn read(tree: &Tree, document: &mut Document, draft: &mut Draft) {
@@ -54,12 +55,11 @@ pub fn read(tree: &Tree, document: &mut Document, draft: &mut Draft) {
             draft.names.insert(entry.key.into());
             continue;
         };
-        match route.kind {
-            Kind::Local => local(&entry, document),
-            Kind::Http => {
-                draft.declare(entry.key.as_str().into(), entry.key_span, document);
-                http(&route, &entry, document).into_iter().for_each(|agent| register(agent, &route, draft));
-            }
+        if route.kind == Kind::Local {
+            local(&entry, document);
+        } else {
+            draft.declare(entry.key.as_str().into(), entry.key_span, document);
+            remote(route, &entry, document, draft);
         }
     }
 }
@@ -72,27 +72,71 @@ fn local(entry: &Entry, document: &mut Document) {
     }
 }
 
-fn http(route: &Route, entry: &Entry, document: &mut Document) -> Option<HttpAgent> {
+fn remote(route: Route, entry: &Entry, document: &mut Document, draft: &mut Draft) {
     let Some(Secret(endpoint)) = &route.endpoint else {
         let problem = document.report.add(entry.key_span, "`endpoint` is missing");
         problem.help("add one, such as `endpoint: \"http://127.0.0.1:9000/assess\"`");
-        return None;
+        return;
     };
-    let agent = document.accept(place_of(entry, "endpoint"), HttpAgent::new(&entry.key, endpoint))?;
-    document.accept(place_of(entry, "token"), route.token.iter().try_fold(agent, |agent, token| agent.token(&token.0)))
+    let (name, token) = (Name::new(&entry.key), route.token.as_ref().map(|token| token.0.as_str()));
+    match route.kind {
+        Kind::Http => {
+            let agent = checked(HttpAgent::new(name, endpoint), token, HttpAgent::token, entry, document);
+            agent.into_iter().for_each(|agent| register(agent, &route, draft));
+        }
+        Kind::Grpc => {
+            let agent = checked(GrpcAgent::new(name, endpoint), token, GrpcAgent::token, entry, document);
+            agent.into_iter().for_each(|agent| register(agent, &route, draft));
+        }
+        _ if token.is_some() => {
+            document
+                .report
+                .add(place_of(entry, "token"), "Redis takes no `token`")
+                .help("put its password in `endpoint`");
+        }
+        _ => {
+            let connecting = Redis::connect(endpoint.clone());
+            let agent = async move {
+                let agent = describe(connecting.await?.agent(name), &route);
+                if route.fetch_card { agent.fetch_card().await } else { Ok(agent) }
+            };
+            register_later(agent, draft);
+        }
+    }
+}
+
+/// The agent with its token, or nothing, with the problem reported at the key that has it.
+fn checked<'t, A>(
+    agent: Result<A>,
+    token: Option<&'t str>,
+    with_token: fn(A, &'t str) -> Result<A>,
+    entry: &Entry,
+    document: &mut Document,
+) -> Option<A> {
+    let agent = document.accept(place_of(entry, "endpoint"), agent)?;
+    document.accept(place_of(entry, "token"), token.into_iter().try_fold(agent, with_token))
+}
+
+fn describe<T: Transport>(agent: RemoteAgent<T>, route: &Route) -> RemoteAgent<T> {
+    let policy = Policy { timeout: route.timeout, retry: route.retry, concurrency: route.concurrency, ..Policy::new() };
+    let agent = route.remote_name.clone().into_iter().fold(agent, RemoteAgent::remote_name);
+    let agent = route.idempotent.into_iter().fold(agent, RemoteAgent::idempotent);
+    agent
+        .schemas(route.input_schema.clone().map(Into::into), route.output_schema.clone().map(Into::into))
+        .with_card(|card| AgentCard { policy, ..card.description(&route.description) })
 }
 
 fn register(agent: RemoteAgent<impl Transport>, route: &Route, draft: &mut Draft) {
-    let policy = Policy { timeout: route.timeout, retry: route.retry, concurrency: route.concurrency, ..Policy::new() };
-    let agent = route.remote_name.clone().into_iter().fold(agent, RemoteAgent::remote_name);
-    let agent = agent
-        .idempotent(route.idempotent)
-        .schemas(route.input_schema.clone().map(Into::into), route.output_schema.clone().map(Into::into))
-        .with_card(|card| AgentCard { policy, ..card.description(&route.description) });
-    if !route.fetch_card {
-        return draft.build(|builder| builder.agent(agent));
+    match (describe(agent, route), route.fetch_card) {
+        (agent, true) => register_later(agent.fetch_card(), draft),
+        (agent, false) => draft.build(|builder| builder.agent(agent)),
     }
-    let fetched =
-        agent.fetch_card().map(|agent| agent.map(|it| Box::new(|builder: RuntimeBuilder| builder.agent(it)) as _));
-    draft.pending.push(fetched.boxed());
+}
+
+fn register_later<T: Transport>(
+    agent: impl Future<Output = Result<RemoteAgent<T>>> + Send + 'static,
+    draft: &mut Draft,
+) {
+    let step = agent.map(|agent| agent.map(|it| Box::new(|builder: RuntimeBuilder| builder.agent(it)) as _));
+    draft.pending.push(step.boxed());
 }
