@@ -61,6 +61,7 @@ mod suggest;
 pub mod testing;
 mod time;
 mod tool;
+pub mod tools;
 pub mod transport;
 
 pub use address::{Address, Gives, Named, Takes, Typed};

@@ -34,6 +34,8 @@ pub struct SecretSource(Source);
 enum Source {
     Env(String),
     File(PathBuf),
+    #[cfg(feature = "config")]
+    Fixed(String),
     Provider(Arc<dyn Fn() -> BoxFuture<'static, Result<String>> + Send + Sync>),
 }
 
@@ -60,6 +62,12 @@ impl SecretSource {
         Self(Source::Provider(Arc::new(move || fetch().map(|value| value.map_err(Error::from_any)).boxed())))
     }
 
+    /// A value that has been read already.
+    #[cfg(feature = "config")]
+    pub(crate) fn fixed(value: String) -> Self {
+        Self(Source::Fixed(value))
+    }
+
     /// The value, unless it must be awaited.
     pub(super) fn read(&self) -> Option<Result<Secret>> {
         let value = match &self.0 {
@@ -70,6 +78,8 @@ impl SecretSource {
             Source::File(path) => {
                 std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
             }
+            #[cfg(feature = "config")]
+            Source::Fixed(value) => Ok(value.clone()),
             Source::Provider(_) => return None,
         };
         Some(value.map_err(|why| Error::new(ErrorKind::Config, why)).and_then(|value| accept(&value)))
@@ -103,6 +113,8 @@ impl fmt::Debug for SecretSource {
         match &self.0 {
             Source::Env(name) => write!(f, "SecretSource::env({name:?})"),
             Source::File(path) => write!(f, "SecretSource::file({path:?})"),
+            #[cfg(feature = "config")]
+            Source::Fixed(_) => f.write_str("SecretSource::fixed(..)"),
             Source::Provider(_) => f.write_str("SecretSource::provider(..)"),
         }
     }

@@ -5,7 +5,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use tokio::sync::Semaphore;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use crate::content::Content;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -13,9 +12,9 @@ use crate::error::{Error, ErrorKind, Result};
 static THREADS: Semaphore = Semaphore::const_new(256);
 
 /// Runs `work` on a thread. Dropping the future frees the caller, and stops work that has not begun.
-pub async fn run_blocking<F>(ctx: &Context, work: F) -> Result<Content>
+pub async fn run_blocking<T: Send + 'static, F>(ctx: &Context, work: F) -> Result<T>
 where
-    F: FnOnce(&Context) -> Result<Content> + Send + 'static,
+    F: FnOnce(&Context) -> Result<T> + Send + 'static,
 {
     let thread = THREADS.acquire().await.expect("the semaphore is never closed");
     let (ctx, place, span) = (ctx.clone(), ctx.0.hold_permit(), tracing::Span::current());

@@ -9,8 +9,10 @@ mod persistence;
 mod policies;
 mod routing;
 mod runtime;
+mod secrets;
 mod serve;
 mod telemetry;
+mod tools;
 
 use super::document::Document;
 use super::draft::Draft;
@@ -25,6 +27,8 @@ pub(super) const SECTIONS: &[Section] = &[
     PERSISTENCE,
     ("flows", flows::read),
     ("models", models::read),
+    ("secrets", secrets::read),
+    ("tools", tools::read),
     ("agents", agents::read),
     ("routing", routing::read),
     ("policies", policies::read),

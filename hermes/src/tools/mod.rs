@@ -1,0 +1,23 @@
+//! Ready-made tools. Each is behind a feature, and reaches only what it is told that it may.
+
+#[cfg(any(feature = "fetch", feature = "files", feature = "shell", feature = "sql"))]
+mod built_in;
+#[cfg(feature = "fetch")]
+mod fetch;
+#[cfg(feature = "files")]
+mod files;
+#[cfg(feature = "shell")]
+mod shell;
+#[cfg(feature = "sql")]
+mod sql;
+#[cfg(any(feature = "files", feature = "sql"))]
+mod thread;
+
+#[cfg(feature = "fetch")]
+pub use fetch::Fetch;
+#[cfg(feature = "files")]
+pub use files::Files;
+#[cfg(feature = "shell")]
+pub use shell::Shell;
+#[cfg(feature = "sql")]
+pub use sql::Sql;
