@@ -4,6 +4,7 @@ mod answer;
 mod app;
 mod arguments;
 mod commands;
+mod door;
 mod exit;
 mod follow;
 mod ids;

@@ -63,6 +63,15 @@ impl Router {
         Ok(Self { directory, routes, hooks, limits, vault })
     }
 
+    /// Closes all at once, since each may wait for a process to exit.
+    pub async fn close_tools(&self) {
+        let closing = self.routes.iter().filter_map(|route| match &route.serves {
+            super::route::Serves::Tool(tool) => Some(tool.close()),
+            _ => None,
+        });
+        futures_util::future::join_all(closing.collect::<Vec<_>>()).await;
+    }
+
     /// The registered flows.
     pub fn flows(&self) -> impl Iterator<Item = &crate::flow::Flow> {
         self.routes

@@ -120,6 +120,7 @@ impl Engine {
         }
         self.presence.lock().take();
         self.news.send_replace(());
+        self.router.close_tools().await;
         let message = |runs| {
             format!("the last events of {runs} runs were not written, so they will be recovered as after a crash")
         };

@@ -16,7 +16,7 @@ use crate::suggest;
 const MOST_LISTED: usize = 64;
 
 /// What is wrong with a call's arguments.
-pub(super) enum Mistake<'a> {
+pub(crate) enum Mistake<'a> {
     NotAnObject(&'a Value),
     Invented(&'a str),
     Missing(&'a str),

@@ -20,7 +20,7 @@ pub(crate) fn cut<'a>(text: &'a str, limit: usize, how_to_get_the_rest: &str) ->
 }
 
 /// Keeps a caller's own text from swamping the error that quotes it. The end often says what was expected.
-pub(super) fn abridge(text: &str) -> Cow<'_, str> {
+pub(crate) fn abridge(text: &str) -> Cow<'_, str> {
     const KEPT_BYTES: usize = 200;
 
     if text.len() <= 2 * KEPT_BYTES {

@@ -28,6 +28,9 @@ pub trait Tool: Any + Send + Sync {
         let _ = arguments;
         Ok(false)
     }
+
+    /// Ends what the tool keeps running, such as a process. `Runtime::shutdown` awaits it after the last run.
+    async fn close(&self) {}
 }
 
 /// One tool, or a value whose methods are tools.

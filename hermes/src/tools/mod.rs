@@ -6,6 +6,8 @@ mod built_in;
 mod fetch;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 #[cfg(feature = "shell")]
 mod shell;
 #[cfg(feature = "sql")]

@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod export;
 mod init;
+mod mcp;
 mod prune;
 mod recipients;
 mod reject;
@@ -86,6 +87,8 @@ pub(super) enum Command {
     Serve(serve::Serve),
     /// Serve the exposed recipients over Redis
     Worker(worker::Worker),
+    /// Offer what is exposed to MCP clients
+    Mcp(mcp::Mcp),
     /// Print a shell's completion script
     Completions(completions::Completions),
 }
@@ -114,6 +117,7 @@ impl Command {
             Self::Prune(command) => command.run(project).await,
             Self::Serve(command) => command.run(project).await,
             Self::Worker(command) => command.run(project).await,
+            Self::Mcp(command) => command.run(project).await,
             Self::Completions(command) => command.run(CommandLine::command()),
         }
     }

@@ -101,6 +101,16 @@ impl Expose {
         }
     }
 
+    /// As [`answer`](Self::answer), for a sender that is to be told when the run is WAITING.
+    #[cfg(feature = "mcp")]
+    pub(crate) async fn answer_until_waiting(
+        &self,
+        sender: &Sender,
+        request: &MessageEnvelope,
+    ) -> Result<MessageEnvelope> {
+        self.0.runtime.send(self.admit(sender, request)?).await
+    }
+
     /// For a transport: cancels the run of a request that `sender` made, if there is one.
     pub async fn cancel(&self, sender: &Sender, request: &MessageEnvelope) -> Result<()> {
         match self.0.runtime.cancel(Runtime::run_of(&self.admit(sender, request)?)?).await {
@@ -149,7 +159,7 @@ impl Expose {
         max_json_bytes(self.0.runtime.max_content_bytes())
     }
 
-    fn listings(&self) -> impl Iterator<Item = &Listing> {
+    pub(crate) fn listings(&self) -> impl Iterator<Item = &Listing> {
         self.0.runtime.directory().listings().iter().filter(|listing| self.0.exposed[listing.index])
     }
 

@@ -8,7 +8,7 @@ use crate::id::Name;
 /// Another process, as its credentials identify it. Its name replaces any `sender` that its envelopes claim.
 #[derive(Clone, Debug)]
 pub struct Sender {
-    pub(super) name: Name,
+    pub(crate) name: Name,
     tenants: Vec<Name>,
 }
 
@@ -34,7 +34,7 @@ impl Sender {
         self
     }
 
-    pub(super) fn named(name: &'static str) -> Self {
+    pub(crate) fn named(name: &'static str) -> Self {
         Self { name: Name::new_static(name), tenants: Vec::new() }
     }
 
