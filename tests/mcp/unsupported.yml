@@ -19,6 +19,8 @@ server:
   - prompts-get-with-args
   - prompts-get-embedded-resource
   - prompts-get-with-image
+  # Its checks pass, with a warning that the server does not close a stream in the middle of a call.
+  - server-sse-polling
 client:
   - elicitation-sep1034-client-defaults
   - auth/metadata-default

@@ -32,6 +32,7 @@ pub struct Step {
     /// What a file says that the recipient is.
     pub(crate) kind: Option<RecipientKind>,
     pub(crate) title: Option<String>,
+    #[cfg_attr(not(feature = "yaml"), expect(dead_code, reason = "only a flow file shows it"))]
     pub(crate) description: Option<String>,
     pub(crate) depends_on: Vec<(Name, Span)>,
     pub(crate) next: Vec<(Name, Span)>,

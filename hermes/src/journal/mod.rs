@@ -5,6 +5,7 @@ mod contrast;
 mod difference;
 mod entries;
 mod event;
+#[cfg(feature = "sqlite")]
 pub(crate) mod group;
 mod history;
 mod ledger;
@@ -30,6 +31,7 @@ pub(crate) use entries::Entries;
 pub(crate) use event::CallingExtra;
 pub use event::{CallKind, Calling, Change, Event, Opening, Place, Replaying, Resumption};
 pub(crate) use history::{History, Record};
+#[cfg(feature = "api")]
 pub(crate) use ledger::Ledger;
 pub(crate) use log::{Destination, Log, Lost};
 #[cfg(feature = "webhook")]

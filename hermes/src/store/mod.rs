@@ -1,6 +1,8 @@
 //! Where journals are kept.
 
 mod dsn;
+#[cfg(feature = "sqlite")]
+pub(crate) mod in_use;
 mod memory;
 #[cfg(feature = "sqlite")]
 mod sqlite;

@@ -159,3 +159,19 @@ async fn a_write_reaches_nothing_outside_a_writable_root() {
     assert_eq!(fs::read_to_string(home.path().join("private/diary")).unwrap(), "private tea");
     assert_eq!(fs::read_dir(home.path().join("private")).unwrap().count(), 1);
 }
+
+#[tokio::test]
+async fn the_store_and_dot_env_are_out_of_reach_inside_a_root() {
+    let home = tempfile::tempdir().unwrap();
+    fs::write(home.path().join(".env"), "KEY=needle").unwrap();
+    let builder = Runtime::builder().tool(Files::new().writable_root("here", &home).unwrap());
+    let runtime = builder.open(home.path().join("runs.db").to_str().unwrap()).await.unwrap();
+
+    for (name, why) in [(".env", "`.env`"), ("runs.db", "store"), ("runs.db-wal", "store"), ("runs.db-shm", "store")] {
+        let path = format!("here/{name}");
+        fails(call(&runtime, "files.read", json!({ "path": path })).await, ErrorKind::Permanent, why);
+        fails(call(&runtime, "files.write", json!({ "path": path, "text": "" })).await, ErrorKind::Permanent, why);
+    }
+    let found = call(&runtime, "files.search", json!({ "path": "here", "pattern": "needle" })).await.unwrap();
+    assert_eq!(found["matches"], json!([]));
+}

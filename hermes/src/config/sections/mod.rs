@@ -3,8 +3,6 @@
 mod agents;
 mod expose;
 mod flows;
-#[cfg(feature = "mcp")]
-mod mcp;
 mod models;
 mod notify;
 mod persistence;
@@ -33,8 +31,6 @@ pub(super) const SECTIONS: &[Section] = &[
     ("tools", tools::read),
     ("agents", agents::read),
     ("routing", routing::read),
-    #[cfg(feature = "mcp")]
-    ("tools", mcp::read),
     ("policies", policies::read),
     ("runtime", runtime::read),
     ("expose", expose::read),

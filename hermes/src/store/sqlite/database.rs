@@ -12,6 +12,7 @@ use super::owners::Owners;
 use super::write::{Write, Writer};
 use crate::error::Result;
 use crate::journal::group::Commit;
+use crate::store::in_use::InUse;
 use crate::store::watchers::Watchers;
 
 pub(super) struct Database {
@@ -20,6 +21,7 @@ pub(super) struct Database {
     pub watchers: Mutex<Watchers>,
     idle_readers: Mutex<Vec<Connection>>,
     pub writer: Mutex<Writer>,
+    _in_use: InUse,
 }
 
 impl Database {
@@ -27,7 +29,14 @@ impl Database {
         let path = file::locate(path)?;
         let owners = Owners::beside(&path);
         let writer = Mutex::new(Writer::new(file::open_writer(&path)?, owners.clone())?);
-        Ok(Self { path, owners, watchers: Mutex::default(), idle_readers: Mutex::default(), writer })
+        Ok(Self {
+            _in_use: InUse::new(&path),
+            path,
+            owners,
+            watchers: Mutex::default(),
+            idle_readers: Mutex::default(),
+            writer,
+        })
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> Attempt<T>) -> Attempt<T> {

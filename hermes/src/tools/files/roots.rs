@@ -114,8 +114,18 @@ impl Place<'_> {
         Error::permanent(format!("`{}`: {error}", self.shown))
     }
 
+    /// A project's folder is a likely root, and its `.env` holds keys that are not known as secrets.
+    pub fn require_no_credentials(&self) -> io::Result<()> {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        match name == ".env" || name.starts_with(".env.") {
+            true => Err(io::Error::other("the file tools never open a `.env` file")),
+            false => Ok(()),
+        }
+    }
+
     /// Opening a pipe would wait for a writer, and opening a device can have effects.
     fn open(&self) -> io::Result<cap_std::fs::File> {
+        self.require_no_credentials()?;
         require_file(&self.root.dir.metadata(&self.path)?)?;
         let mut options = OpenOptions::new();
         // It may be swapped for a pipe between the look and the opening.
@@ -127,6 +137,13 @@ impl Place<'_> {
 }
 
 pub(super) fn require_file(metadata: &cap_std::fs::Metadata) -> io::Result<()> {
+    #[cfg(all(feature = "sqlite", unix))]
+    if crate::store::in_use::is_in_use((
+        cap_std::fs::MetadataExt::dev(metadata),
+        cap_std::fs::MetadataExt::ino(metadata),
+    )) {
+        return Err(io::Error::other("it is part of the store that holds this process's runs"));
+    }
     match metadata.file_type() {
         kind if kind.is_file() => Ok(()),
         kind if kind.is_dir() => Err(io::Error::other("it is a folder")),

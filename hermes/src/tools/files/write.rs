@@ -37,6 +37,7 @@ pub(super) fn write(roots: &Roots, Arguments { path, text }: Arguments) -> Resul
 }
 
 fn replace(place: &Place, bytes: &[u8]) -> io::Result<()> {
+    place.require_no_credentials()?;
     let root = &place.root.dir;
     let old = match root.symlink_metadata(&place.path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,

@@ -4,6 +4,8 @@
 mod fetch;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(any(feature = "fetch", feature = "files", feature = "shell", feature = "sql"))]
 mod register;
 #[cfg(feature = "shell")]
@@ -27,6 +29,8 @@ const KINDS: &[Kind] = &[
     ("sql", sql::read),
     #[cfg(feature = "shell")]
     ("shell", shell::read),
+    #[cfg(feature = "mcp")]
+    ("mcp_servers", mcp::read),
 ];
 
 pub fn read<'a>(tree: &Tree, document: &mut Document<'a>, draft: &mut Draft<'a>) {

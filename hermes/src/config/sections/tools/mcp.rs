@@ -13,7 +13,7 @@ use crate::config::document::Document;
 use crate::config::draft::Draft;
 use crate::config::secret::Secret;
 use crate::error::Result;
-use crate::flow::file::tree::{Entry, Tree};
+use crate::flow::file::tree::Entry;
 use crate::policy::{Policy, RetryPolicy};
 use crate::runtime::RuntimeBuilder;
 use crate::time::optional_duration;
@@ -44,8 +44,7 @@ struct Server {
     max_message_bytes: Option<usize>,
 }
 
-pub fn read(tree: &Tree, document: &mut Document, draft: &mut Draft) {
-    let Some(servers) = document.fields(tree, &["mcp_servers"]).and_then(|mut entries| entries.pop()) else { return };
+pub fn read(servers: &Entry, document: &mut Document, draft: &mut Draft) {
     for entry in document.entries(servers.value).unwrap_or_default() {
         // Its tools are not known until it is connected, so any name beneath its own passes for now.
         draft.names.insert(entry.key.as_str().into());
