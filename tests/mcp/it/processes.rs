@@ -120,3 +120,13 @@ fn the_end_of_the_async_runtime_ends_the_whole_process_tree() {
     drop(first);
     executor().block_on(eventually(async || mark.processes() == 0));
 }
+
+#[tokio::test]
+async fn a_result_shows_a_setting_but_no_credential() {
+    let mut command = Command::new(COUNTERPART);
+    command.arg("faulty").env("API_KEY", "sk-0123456789").env("FOLDER", "/srv/notes").env("DB", "pg://ada:pw@db/shop");
+    let state = call(&runtime_of(McpClient::stdio("mock", &command)).await, "mock.state", json!({})).await.unwrap();
+
+    let shown = ["API_KEY", "FOLDER", "DB"].map(|name| state["env"][name].as_str().unwrap());
+    assert_eq!(shown, ["${API_KEY}", "/srv/notes", "${DB}"]);
+}

@@ -9,6 +9,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResult, PaginatedRequestParams,
 use tokio::sync::Mutex;
 
 use super::link::{Link, Target};
+use super::mask::Mask;
 use crate::error::{Error, ErrorKind, Result};
 
 const MAX_PAGES: usize = 1000;
@@ -51,8 +52,8 @@ impl Connection {
         self.target.processes.ended().await;
     }
 
-    pub fn mask(&self, text: &str) -> String {
-        self.target.mask.apply(text)
+    pub fn mask(&self) -> &Mask {
+        &self.target.mask
     }
 
     async fn link(&self) -> Result<Arc<Link>> {

@@ -40,9 +40,13 @@ impl Tool for McpTool {
         let request = CallToolRequestParams::new(self.remote_name.clone()).with_arguments(arguments);
         match self.connection.call(request).await? {
             result if result.is_error == Some(true) => {
-                Err(Error::new(ErrorKind::Failed, self.connection.mask(&complaint(result))))
+                Err(Error::new(ErrorKind::Failed, self.connection.mask().apply(&complaint(result))))
             }
-            result => Ok(result.structured_content.unwrap_or_else(|| unstructured(result.content)).into()),
+            result => {
+                let mut output = result.structured_content.unwrap_or_else(|| unstructured(result.content));
+                self.connection.mask().apply_to_result(&mut output);
+                Ok(output.into())
+            }
         }
     }
 
