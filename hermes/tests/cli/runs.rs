@@ -149,7 +149,7 @@ fn a_trace_marks_the_path_that_the_run_waited_for() {
 }
 
 #[test]
-fn a_replay_asks_a_remote_agent_again_only_from_its_step() {
+fn a_replay_calls_a_remote_agent_again_only_from_its_step_and_when_told_to() {
     let server = Server::replying(Some(r#"{"content": 7}"#));
     let flow = "flow:\n  id: f\n  steps:\n    - { id: ask, agent: remote }\n";
     let project = Project::new().configured(&server.as_agent("idempotent: true")).with("flows/f.yaml", flow);
@@ -159,7 +159,11 @@ fn a_replay_asks_a_remote_agent_again_only_from_its_step() {
     assert!(replayed["output"] == 7 && replayed["request_id"] != "a", "{replayed}");
     assert_eq!(server.requests.try_iter().count(), 1);
 
-    assert_eq!(project.run(&["replay", "a", "--from", "ask"]).expect(0).stdout, "7\n");
+    let fork = project.json(&["replay", "a", "--from", "ask"], 3);
+    let fork = fork["request_id"].as_str().unwrap();
+    assert_eq!(server.requests.try_iter().count(), 0);
+    project.run(&["resolve", fork, "--repeat"]).expect(0);
+    assert_eq!(project.run(&["resume", fork]).expect(0).stdout, "7\n");
     assert_eq!(server.requests.try_iter().count(), 1);
     project.run(&["replay", "a", "--from", "aks"]).refused(&["`ask`"]);
 }

@@ -53,8 +53,10 @@ async fn main() {
     match workload().as_str() {
         "hop" => {
             for (peer, runtime) in in_memory(|| Runtime::builder().agent(Bump)) {
-                peer.hop(move || async move { check(&runtime.run_once(Bump::PROCESS, payload()).await.unwrap().content, 1) })
-                    .await;
+                peer.hop(move || async move {
+                    check(&runtime.run_once(Bump::PROCESS, payload()).await.unwrap().content, 1)
+                })
+                .await;
             }
         }
         "chain" => {
@@ -65,7 +67,9 @@ async fn main() {
         "fanout" => {
             for width in WIDTHS {
                 for (peer, runtime) in in_memory(|| fanout(width)) {
-                    let run = move || async move { assert_eq!(runtime.run_once(FANOUT, payload()).await.unwrap().content, width) };
+                    let run = move || async move {
+                        assert_eq!(runtime.run_once(FANOUT, payload()).await.unwrap().content, width)
+                    };
                     peer.fanout(width, run).await;
                 }
             }
