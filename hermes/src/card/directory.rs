@@ -72,6 +72,12 @@ enum Entry {
 }
 
 impl Listing {
+    /// The action that a call is for.
+    #[inline(always)]
+    pub(crate) fn action_or(&self, unlisted: Option<&str>) -> Option<Name> {
+        unlisted.map_or_else(|| self.action.clone(), |action| Some(action.into()))
+    }
+
     pub(crate) fn new(name: Name, kind: RecipientKind, description: String) -> Self {
         Self {
             address: name.clone(),
@@ -98,7 +104,7 @@ impl Directory {
     ///
     /// An error names the nearest address that exists.
     pub fn find(&self, address: &str) -> Result<&Listing> {
-        self.resolve(address).map(|(listing, _)| listing)
+        self.locate(address).map(|(listing, _)| listing)
     }
 
     /// Whether [`find`](Self::find) would succeed, without the cost of a suggestion.
@@ -128,8 +134,14 @@ impl Directory {
 
     /// As [`find`](Self::find), with the action that the recipient is to be given.
     pub(crate) fn resolve(&self, address: &str) -> Result<(&Listing, Option<Name>)> {
+        self.locate(address).map(|(listing, unlisted)| (listing, listing.action_or(unlisted)))
+    }
+
+    /// As [`find`](Self::find), with the action if the recipient takes any and so does not list it.
+    #[inline]
+    pub(crate) fn locate<'a>(&self, address: &'a str) -> Result<(&Listing, Option<&'a str>)> {
         self.lookup(address).or_else(|agent| match self.fallback_for(address, agent) {
-            Some(listing) => Ok((listing, Some(address.into()))),
+            Some(listing) => Ok((listing, Some(address))),
             None => Err(self.unknown(address, agent)),
         })
     }
@@ -149,15 +161,15 @@ impl Directory {
     }
 
     /// The error is the part of `address` that might name an agent.
-    fn lookup<'a>(&self, address: &'a str) -> Result<(&Listing, Option<Name>), &'a str> {
+    fn lookup<'a>(&self, address: &'a str) -> Result<(&Listing, Option<&'a str>), &'a str> {
         match self.entries.get(address).map(|entry| self.listed(entry)) {
-            Some(Some(listing)) => return Ok((listing, listing.action.clone())),
+            Some(Some(listing)) => return Ok((listing, None)),
             Some(None) => return Err(address),
             None => {}
         }
         let (name, action) = address.rsplit_once('.').ok_or(address)?;
         match self.entries.get(name).and_then(|entry| self.listed(entry)) {
-            Some(open @ Listing { kind: RecipientKind::Agent, action: None, .. }) => Ok((open, Some(action.into()))),
+            Some(open @ Listing { kind: RecipientKind::Agent, action: None, .. }) => Ok((open, Some(action))),
             _ => Err(name),
         }
     }

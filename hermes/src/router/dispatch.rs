@@ -32,6 +32,7 @@ pub(super) enum Caller<'a> {
     Outside(&'a Arc<Tree>, &'a Opening),
 }
 
+#[inline]
 pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Dispatch {
     let Request { to, content, options, mode, place, collected, mut chat, .. } = request;
     let (tree, parent, opening) = match caller {
@@ -43,19 +44,20 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
     if let Some(chat) = chat.as_mut().filter(|_| !router.vault.is_empty()) {
         router.vault.redact_request(&mut chat.request);
     }
-    let resolved = router.directory.resolve(&to);
-    let address = match &resolved {
-        Ok((listing, action)) if listing.action == *action => listing.address.clone(),
-        _ => to,
+    // Names are borrowed until the envelope is made, since moving them about is what this function would cost.
+    let resolved = router.directory.locate(&to);
+    let address = match resolved {
+        Ok((listing, None)) => &listing.address,
+        _ => &to,
     };
     if let (Some(playback), Some(parent), Some(place)) = (tree.playback.get(), &parent, &place) {
         content = playback.changed_input(&parent.request().envelope.message_id, place).unwrap_or(content);
     }
     let (id, found) = match &parent {
-        Some(parent) => identify(parent, &address, &content, place.as_ref(), mode as u8),
+        Some(parent) => identify(parent, address, &content, place.as_ref(), mode as u8),
         None => (tree.log.id.clone(), recall_root(&tree)),
     };
-    let cue = cue(&tree, parent.as_deref(), &id, &address, &content, place.as_ref(), mode as u8);
+    let cue = cue(&tree, parent.as_deref(), &id, address, &content, place.as_ref(), mode as u8);
     if let Some(result) = recorded(&tree, &found) {
         return Dispatch::Settled(parent, result);
     }
@@ -63,14 +65,14 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
     let kind = if mode == Mode::Call { CallKind::Agent } else { CallKind::Start };
     let above = parent.as_deref();
     let number = above.map_or(0, Frame::number);
-    let mut job = Job { parent: number, kind, address, place, collected, options, found, chat, errand: None };
-    let checked = resolved.and_then(|(listing, action)| {
-        let sender = above.map(|above| &above.request().envelope.recipient).or(opening.map(|opening| &opening.sender));
-        let sender = sender.cloned().unwrap_or_default();
-        check(&tree, above, &mut job, &sender, listing, &content)?;
-        Ok((listing, action, sender))
-    });
-    let (listing, action, sender) = match checked {
+    let mut job =
+        Job { parent: number, kind, address: address.clone(), place, collected, options, found, chat, errand: None };
+    let sender = match (above, opening) {
+        (Some(above), _) => &above.request().envelope.recipient,
+        (None, opening) => &opening.expect("a call comes from a handler or from an opening").sender,
+    };
+    let checked = resolved.and_then(|found| check(&tree, above, &mut job, sender, found.0, &content).map(|()| found));
+    let (listing, unlisted) = match checked {
         Ok(checked) => checked,
         Err(error) => return Dispatch::Settled(parent, Err(refuse(&tree, &job, id, content, error))),
     };
@@ -83,10 +85,8 @@ pub(super) fn dispatch(caller: Caller, request: Request, now: Timestamp) -> Disp
         (.., RecipientKind::Tool) => MessageType::ToolCall,
         _ => MessageType::TaskRequest,
     };
-    let mut request = address_to(&tree, above, &job, id, content, now);
-    let envelope = &mut request.envelope;
-    (envelope.sender, envelope.recipient, envelope.action) = (sender, listing.name.clone(), action);
-    (envelope.message_type, request.route) = (message_type, listing.index);
+    let heading = Heading { sender, listing, unlisted, message_type };
+    let mut request = address_to(&tree, above, &job, heading, id, content, now);
     match mode {
         Mode::Call => {
             job.kind = router.routes[listing.index].kind;
@@ -133,11 +133,15 @@ pub(super) fn dispatch_wait(parent: Arc<Frame>, wait: WaitRequest) -> Dispatch {
     if let Some(cue) = cue {
         return Dispatch::Settled(Some(parent), play(&tree, &job, id, &content, *cue));
     }
-    let mut request = address_to(&tree, Some(&parent), &job, id, content, Timestamp::now());
-    request.envelope.recipient = job.address.clone();
+    // The Router serves a wait itself, so it goes by its caller's route.
+    let listing = &tree.router().directory.listings()[parent.request().route];
+    let heading = Heading { sender: &listing.name, listing, unlisted: None, message_type: MessageType::TaskRequest };
+    let mut request = address_to(&tree, Some(&parent), &job, heading, id, content, Timestamp::now());
+    (request.envelope.recipient, request.envelope.action) = (job.address.clone(), None);
     ready(tree, Some(parent), job, request)
 }
 
+#[inline(always)]
 fn identify(parent: &Frame, address: &str, content: &Content, place: Option<&Place>, sort: u8) -> (Id, Match) {
     let (above, replaying) = (&parent.request().envelope.message_id, parent.replaying.load(Relaxed));
     if let Some(place) = place {
@@ -204,9 +208,25 @@ fn refuse(tree: &Tree, job: &Job, id: Id, content: Content, error: Error) -> Err
     error
 }
 
-/// A request with all that it inherits, and so far no recipient of its own.
+/// Who a request is from and for.
+struct Heading<'a> {
+    sender: &'a Name,
+    listing: &'a Listing,
+    unlisted: Option<&'a str>,
+    message_type: MessageType,
+}
+
+/// A request with all that it inherits.
 #[inline(always)]
-fn address_to(tree: &Tree, parent: Option<&Frame>, job: &Job, id: Id, content: Content, now: Timestamp) -> Addressed {
+fn address_to(
+    tree: &Tree,
+    parent: Option<&Frame>,
+    job: &Job,
+    heading: Heading,
+    id: Id,
+    content: Content,
+    now: Timestamp,
+) -> Addressed {
     let above = parent.map(Frame::request);
     let mut metadata = above.map_or_else(Metadata::default, |above| above.envelope.metadata.clone());
     metadata.remove("timeout");
@@ -230,22 +250,16 @@ fn address_to(tree: &Tree, parent: Option<&Frame>, job: &Job, id: Id, content: C
         message_id: id,
         request_id: tree.log.id.clone(),
         parent_span_id: above.map(|above| above.envelope.span_id.clone()),
-        sender: Name::default(),
-        recipient: Name::default(),
-        action: None,
-        message_type: MessageType::TaskRequest,
+        sender: heading.sender.clone(),
+        recipient: heading.listing.name.clone(),
+        action: heading.listing.action_or(heading.unlisted),
+        message_type: heading.message_type,
         content,
         error: None,
         metadata,
         created_at: now,
     };
-    Addressed {
-        envelope,
-        route: above.map_or(0, |above| above.route),
-        deadline,
-        owns_deadline: deadline != inherited,
-        budget: None,
-    }
+    Addressed { envelope, route: heading.listing.index, deadline, owns_deadline: deadline != inherited, budget: None }
 }
 
 /// The opening of a run that a handler starts. It inherits the metadata, and not the deadline.
