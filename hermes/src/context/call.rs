@@ -58,6 +58,9 @@ fn read<O: DeserializeOwned + 'static>(from: &Name, reply: Result<Reply>) -> Res
     reply?.content.decode().map_err(|error| error.context(format_args!("the output of `{from}` does not fit")))
 }
 
+/// Each with the index of its item, in the order that they came.
+type Replies = BoxFuture<'static, Vec<(usize, Result<Reply>)>>;
+
 /// One call for each item, a few at a time. It gives a result for each, in the order of the items.
 ///
 /// Options apply to each call. Dropping it cancels those under way.
@@ -68,7 +71,7 @@ pub struct CallEach<O> {
     items: Vec<Result<Content>>,
     concurrency: usize,
     options: Option<Box<CallOptions>>,
-    running: Option<BoxFuture<'static, Vec<(usize, Result<Reply>)>>>,
+    running: Option<Replies>,
     output: PhantomData<fn() -> O>,
 }
 
@@ -91,7 +94,7 @@ impl<O> CallEach<O> {
 
     call_options!();
 
-    fn start(&mut self) -> BoxFuture<'static, Vec<(usize, Result<Reply>)>> {
+    fn start(&mut self) -> Replies {
         let (scope, to, options) = (self.scope.clone(), self.to.clone(), self.options.take());
         let parallel = self.concurrency.min(self.items.len()) > 1;
         // Sent here and not inside the future, so that equal items keep their order on a replay.

@@ -18,10 +18,13 @@ use crate::id::Name;
 use crate::journal::{Answer, Decision, WaitReason};
 use crate::time::Timestamp;
 
+/// Where to ask, under which name, about what, and why.
+type Question = (Arc<dyn Scope>, &'static str, Result<Content>, WaitReason);
+
 /// A wait for something outside the run. Dropping it withdraws the request.
 #[must_use = "nothing is asked until this is awaited"]
 pub struct Waiting<T> {
-    unasked: Option<(Arc<dyn Scope>, &'static str, Result<Content>, WaitReason)>,
+    unasked: Option<Question>,
     timeout: Option<Duration>,
     answer: Option<BoxFuture<'static, Result<Answer>>>,
     read: fn(Answer) -> Result<T>,

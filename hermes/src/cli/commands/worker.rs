@@ -27,7 +27,7 @@ impl Worker {
         if config.expose().is_empty() {
             return Err(bad_usage("a worker serves what is under `expose`, which lists nothing"));
         }
-        let address = self.redis.or_else(|| config.services.variables.get(ADDRESS_VARIABLE).map(Into::into));
+        let address = self.redis.or_else(|| config.services.variables.get(ADDRESS_VARIABLE));
         let address = address.ok_or_else(|| bad_usage(format!("give `--redis URL`, or set {ADDRESS_VARIABLE}")))?;
         // Before the store is opened, so that a worker which cannot start takes over no run.
         let redis = Redis::connect(address).await?;
