@@ -3,7 +3,11 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
 
 TICKETS = [
     {"id": 1, "queue": "billing", "paid": 80, "days_late": 9},
@@ -12,27 +16,27 @@ TICKETS = [
     {"id": 4, "queue": "shipping", "paid": 30, "days_late": 8},
 ]
 # Slow enough to watch, and to kill hermes in the middle of.
-SECONDS_TO_ASSESS = float(os.environ.get("SECONDS_TO_ASSESS", 2))
+SECONDS_TO_ASSESS = float(os.environ.get("SECONDS_TO_ASSESS", "2"))
 
 
-def helpdesk(request):
+def helpdesk(request: Json) -> Json:
     return {"tickets": [ticket for ticket in TICKETS if ticket["queue"] == request["queue"]]}
 
 
-def assessor(ticket):
+def assessor(ticket: Json) -> int:
     time.sleep(SECONDS_TO_ASSESS)
-    return ticket["paid"] if ticket["days_late"] > 7 else 0
+    return int(ticket["paid"]) if ticket["days_late"] > 7 else 0
 
 
-def cashier(refund):
+def cashier(refund: Json) -> Json:
     return {"refunded": refund["amount"]}
 
 
-AGENTS = {agent.__name__: agent for agent in (helpdesk, assessor, cashier)}
+AGENTS: dict[str, Callable[[Json], object]] = {agent.__name__: agent for agent in (helpdesk, assessor, cashier)}
 
 
 class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         envelope = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         agent = AGENTS.get(self.path.strip("/"))
         if agent is None:
@@ -53,11 +57,11 @@ class Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             pass  # hermes has gone, and will ask again if that is safe.
 
-    def log_message(self, *_):
+    def log_message(self, format: str, *args: Any) -> None:
         pass
 
 
 if __name__ == "__main__":
-    server = ThreadingHTTPServer(("127.0.0.1", int(os.environ.get("AGENTS_PORT", 9000))), Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", int(os.environ.get("AGENTS_PORT", "9000"))), Handler)
     print("listening on port", server.server_port, flush=True)
     server.serve_forever()
