@@ -1,7 +1,7 @@
 //! A run's time in this process, from being opened or taken up to being given up.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
@@ -46,6 +46,8 @@ struct Tenure {
 impl Drop for Tenure {
     fn drop(&mut self) {
         if !self.given_up {
+            // The store still has the run as this owner's, and would take a new run of its id for a repeated append.
+            self.engine.closing.store(true, SeqCst);
             self.run.log().lock().closed = true;
             self.engine.live.remove(self.run.id());
             self.run.tell(|state| state.end = Some(End::Suspended));
